@@ -1,0 +1,123 @@
+"""All policy on compiling: Numba's options and the cache of compiled kernels.
+
+Importing this module imports Numba, so only modules that hold kernels import it, and the
+public API imports those late.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import pickle
+import re
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core import caching, compiler, serialize
+
+# No fastmath: every machine must round alike. No parallel: it hangs after a fork.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SOURCE_ROOT = Path(__file__).parent.parent
+_IMPORT = re.compile(rb"^from (rcode[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+# Called before each kernel that the cache lacks is compiled; the command explains the wait.
+on_compile: list[Callable[[], None]] = []
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = _KernelCache(function)
+    return dispatcher
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call; LLVM decides whether to inline it.
+
+    It keeps no reference counts, which cost more than most helpers' work, so it must neither
+    allocate an array nor return one.
+    """
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `helper`, but always inlined, so that constant arguments remove branches."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+
+
+def cache_folder() -> Path:
+    """Where compiled kernels are kept: never the install, which may be read-only."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    return Path(chosen, "rcode") if chosen else platformdirs.user_cache_path("rcode")
+
+
+class _KernelCache(caching.NullCache):
+    """One file a kernel, named by a digest of all that its machine code depends on.
+
+    Numba's own cache misses edits to a callee in another file, fails where no folder is
+    writable, and has an index that processes starting together can mix up.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        function = self._function
+        identity = (
+            function.__module__,
+            str(signature),
+            codegen.magic_tuple(),
+            (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK),
+            [_source_digest(path) for path in sorted(_dependencies(function.__module__))],
+        )
+        digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+        return cache_folder() / f"{function.__name__}-{digest}.nbc"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        try:
+            saved = pickle.loads(self._path(signature, context.codegen()).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            for listener in on_compile:
+                listener()
+            return None
+        return compiler.CompileResult._rebuild(context, *saved)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:
+            return
+        path = self._path(compiled.signature.args, compiled.codegen)
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                draft = Path(folder, path.name)
+                draft.write_bytes(serialize.dumps(compiled._reduce()))
+                draft.replace(path)
+
+
+@functools.cache
+def _source_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@functools.cache
+def _dependencies(module: str) -> frozenset[Path]:
+    """The source of `module` and of every rcode module that it imports, however indirectly."""
+    found: set[Path] = set()
+    pending = [Path(str(sys.modules[module].__file__))]
+    while pending:
+        path = pending.pop()
+        if path in found or not path.is_file():
+            continue
+        found.add(path)
+        for package, names in _IMPORT.findall(path.read_bytes()):
+            parent = _SOURCE_ROOT.joinpath(*package.decode().split("."))
+            pending.append(parent.with_suffix(".py"))
+            pending += (parent / f"{name}.py" for name in re.findall(r"\w+", names.decode()))
+    return frozenset(found)

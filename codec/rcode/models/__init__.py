@@ -1,0 +1,1 @@
+"""Block codecs, and the choice among them."""

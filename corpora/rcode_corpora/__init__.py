@@ -1,0 +1,1 @@
+"""Generators, peers and the benchmark."""
