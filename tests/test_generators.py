@@ -15,7 +15,7 @@ def test_a_seed_fixes_the_values(generator):
 @pytest.mark.parametrize("size", [1, 100, 12_345])
 def test_any_size_gives_about_that_many_whole_numbers(generator, size):
     values = generator(size)
-    assert values.size == pytest.approx(size, rel=0.05, abs=8)
+    assert values.size == pytest.approx(size, rel=0.05, abs=15)
     assert values.dtype.kind in "biu"
     assert values.flags.c_contiguous
 

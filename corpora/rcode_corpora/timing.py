@@ -1,0 +1,73 @@
+"""Timing a round trip, and checking it."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# A call is repeated for this long, and its fastest run counts.
+REPEAT_SECONDS = 0.2
+
+
+class RoundTripError(ValueError):
+    """A codec gave back something other than its input."""
+
+
+class Job(NamedTuple):
+    """`encode` returns bytes or the path that it wrote, and `decode` takes that."""
+
+    given: Any
+    encode: Callable[[Any], Any]
+    decode: Callable[[Any], Any] | None  # None if `encode` only computes a figure
+    expected: Any = None  # what `decode` must return, if that is not `given`
+    compiles: bool = False  # whether the first call may compile or load kernels
+
+
+class Timing(NamedTuple):
+    coded: Any
+    size: int | None
+    encode_seconds: float
+    decode_seconds: float | None
+
+
+def fastest(call: Callable[[], Any], warm_up: bool = False) -> tuple[Any, float]:
+    """What `call` returns, and the seconds that its fastest run takes."""
+    if warm_up:
+        call()
+    runs: list[float] = []
+    deadline = time.perf_counter() + REPEAT_SECONDS
+    while not runs or time.perf_counter() < deadline:
+        result = None  # freeing the last result is no part of the next run
+        start = time.perf_counter()
+        result = call()
+        runs.append(time.perf_counter() - start)
+    return result, min(runs)
+
+
+def run(name: str, job: Job) -> Timing:
+    coded, encode_seconds = fastest(lambda: job.encode(job.given), job.compiles)
+    if (decode := job.decode) is None:
+        return Timing(coded, None, encode_seconds, None)
+    restored, decode_seconds = fastest(lambda: decode(coded), job.compiles)
+    if not _same(restored, job.given if job.expected is None else job.expected):
+        raise RoundTripError(f"{name}: the round trip changed the data")
+    return Timing(coded, _size(coded), encode_seconds, decode_seconds)
+
+
+def _same(restored: Any, expected: Any) -> bool:
+    if isinstance(expected, Path):
+        return restored.read_bytes() == expected.read_bytes()
+    if isinstance(expected, bytes):
+        return bytes(restored) == expected
+    if isinstance(expected, np.ndarray):
+        same_layout = (restored.dtype, restored.shape) == (expected.dtype, expected.shape)
+        return same_layout and restored.tobytes() == expected.tobytes()  # NaN equals itself
+    return (restored != expected).nnz == 0  # a sparse matrix
+
+
+def _size(coded: Any) -> int:
+    if not isinstance(coded, Path):
+        return memoryview(coded).nbytes
+    return sum(path.stat().st_size for path in (coded, *coded.rglob("*")) if path.is_file())
