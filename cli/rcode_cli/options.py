@@ -1,0 +1,80 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, get_args
+
+import click
+import numpy as np
+
+from rcode.inputs.segments import RawLayout
+from rcode.models.choice import Level
+
+Command = Callable[..., Any]
+
+
+def _dtype(_: click.Context, __: click.Parameter, text: str | None) -> np.dtype | None:
+    try:
+        dtype = None if text is None else np.dtype(text)
+    except (TypeError, ValueError, SyntaxError):
+        raise click.BadParameter(f"{text!r} is not a NumPy dtype such as uint16 or >i4") from None
+    if dtype is not None and (dtype.hasobject or not dtype.itemsize):
+        raise click.BadParameter(f"{text!r} has no fixed size")
+    return dtype
+
+
+def _shape(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    try:
+        shape = tuple(map(int, text.lower().strip("(), ").replace("x", ",").split(",")))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a shape such as 512,512 or -1,512") from None
+    if (shape[0] < 1 and shape[0] != -1) or min(shape[1:], default=1) < 1:
+        raise click.BadParameter("lengths must be positive, but the first may be -1")
+    return shape
+
+
+def group(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+level = click.option(
+    "--level",
+    type=click.Choice(get_args(Level)),
+    default="default",
+    help="max is smaller and much slower.",
+)
+family = click.option("--family", metavar="NAME", help="Code under one family, such as poisson.")
+predictor = click.option(
+    "--predictor", metavar="NAME", help="The family's predictor, such as jeffreys or last-step."
+)
+threads = click.option(
+    "-T",
+    "--threads",
+    type=click.IntRange(min=0),
+    metavar="N",
+    callback=lambda _, __, count: count or None,
+    help="Threads to use. The default, 0, is all cores.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+raw = group(
+    click.option("--dtype", metavar="DTYPE", callback=_dtype, help="A raw file's values: uint16."),
+    click.option("--shape", metavar="SHAPE", callback=_shape, help="A raw file's shape: -1,512."),
+    click.option("--bits", is_flag=True, help="A raw file holds bits, eight to a byte."),
+)
+
+
+def raw_layout(
+    dtype: np.dtype | None, shape: tuple[int, ...] | None, bits: bool
+) -> RawLayout | None:
+    """What the three `raw` options say, if any was given."""
+    if bits and dtype is not None:
+        raise click.UsageError("--bits and --dtype exclude each other")
+    return RawLayout(dtype, shape, bits) if dtype is not None or shape or bits else None

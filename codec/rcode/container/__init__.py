@@ -1,0 +1,1 @@
+"""Frames, blocks, checksums and limits. Nothing here knows a model's insides."""

@@ -1,0 +1,115 @@
+"""Finds frames and their blocks, and decodes blocks."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from rcode.container import dtypes, split
+from rcode.container.block import Block, Form, checksum, digest, read_block
+from rcode.container.header import BYTE, MAGIC, Header, read_header
+from rcode.container.pipeline import in_order
+from rcode.container.repeats import PREFIX_BYTES
+from rcode.container.source import Source
+from rcode.errors import FormatError
+from rcode.models import catalog, zstd
+
+
+class Decoded(NamedTuple):
+    """A block's content as 1-D uint8, which is of no use if there is an `error`."""
+
+    block: Block
+    content: np.ndarray
+    error: FormatError | None
+
+
+def headers(source: Source) -> Iterator[Header]:
+    """The header of each frame. The caller reads the frame's blocks before asking for more."""
+    yield read_header(source, source.take_some(len(MAGIC)))
+    while magic := source.take_some(len(MAGIC)):
+        if not MAGIC.startswith(magic):
+            raise FormatError("the last frame is followed by bytes that are not rcode data")
+        yield read_header(source, magic)
+
+
+def frame_blocks(source: Source, header: Header) -> Iterator[Block]:
+    """The blocks that follow `header`. On a pipe, take each payload before the next block."""
+    seed = header.seed()
+    block = read_block(source, header, seed, is_first=True)
+    while True:
+        yield block
+        source.position = block.payload_end
+        if block.is_last:
+            return
+        expected = block.end
+        block = read_block(source, header, seed, is_first=False)
+        if block.position != expected:
+            raise FormatError("the data is damaged: a block is missing or out of order")
+
+
+def try_blocks(
+    source: Source, blocks: Iterable[Block], threads: int | None, out: np.ndarray | None = None
+) -> Iterator[Decoded]:
+    """Decode blocks, each to its position in `out` or else to memory of its own."""
+    jobs = (partial(_begin, block, block.payload(source), out) for block in blocks)
+    previous = None
+    for decoded, payload in in_order(jobs, threads):
+        if decoded.block.form == Form.CHAINED:
+            decoded = _finish_chained(decoded, payload, previous)
+        yield decoded
+        previous = decoded
+
+
+def decode_blocks(
+    source: Source, blocks: Iterable[Block], threads: int | None, out: np.ndarray | None = None
+) -> Iterator[Decoded]:
+    """Like `try_blocks`, but the first damaged block raises its error."""
+    for decoded in try_blocks(source, blocks, threads, out):
+        if decoded.error:
+            raise decoded.error
+        yield decoded
+
+
+def allocate(size: int) -> np.ndarray:
+    try:
+        return np.empty(size, np.uint8)
+    except MemoryError:
+        raise FormatError(f"the data needs {size:,} bytes, more than fits in memory") from None
+
+
+def _begin(block: Block, payload: memoryview, out: np.ndarray | None) -> tuple[Decoded, memoryview]:
+    content = allocate(block.size) if out is None else out[block.position : block.end]
+    if block.form == Form.CHAINED:
+        return Decoded(block, content, None), payload
+    return _decode(block, payload, content), memoryview(b"")
+
+
+def _finish_chained(begun: Decoded, payload: memoryview, previous: Decoded | None) -> Decoded:
+    if not previous or previous.error or previous.block.end != begun.block.position:
+        return begun._replace(error=FormatError("it repeats parts of a block that is damaged"))
+    return _decode(begun.block, payload, begun.content, previous.content[-PREFIX_BYTES:].tobytes())
+
+
+def _decode(block: Block, payload: memoryview, content: np.ndarray, prefix: bytes = b"") -> Decoded:
+    try:
+        if block.form == Form.CHAINED:
+            zstd.decode(payload, content, prefix)
+        elif block.size:
+            _decode_values(block, payload, content)
+        if checksum(digest(content, block.seed, block.position), block.is_last) != block.checksum:
+            raise FormatError("the data is damaged: a block's checksum is wrong")
+    except FormatError as error:
+        return Decoded(block, content, error)
+    return Decoded(block, content, None)
+
+
+def _decode_values(block: Block, payload: memoryview, content: np.ndarray) -> None:
+    dtype = block.header.dtype if block.form == Form.VALUES else BYTE
+    native = dtypes.native(dtype)
+    values = content.view(native)
+    if block.form != Form.BYTES:
+        values = values.reshape(split.block_shape(block.header.coded_shape, values.size))
+    catalog.decode(block.model, payload, values)
+    if native != dtype:
+        dtypes.swap_foreign_fields(content.view(dtype))
