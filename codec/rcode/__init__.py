@@ -8,7 +8,11 @@ from rcode.errors import FormatError
 
 # Names that are imported on first use, and their modules. A name that ends its module's path
 # stands for the module itself.
-_LAZY: dict[str, str] = {}
+_LAZY: dict[str, str] = {
+    "dask": "rcode.dask",
+    "numcodecs": "rcode.numcodecs",
+    "zarr": "rcode.zarr",
+}
 
 __all__ = ["FormatError", "compress", "decompress"]
 
