@@ -1,0 +1,147 @@
+"""Counters: what each context has seen, in one hash table, eight contexts at a time.
+
+A context offers the mixer up to three inputs:
+- the Jeffreys (Krichevsky-Trofimov) estimate, which forgets once it has seen `memory` outcomes;
+- a correction, learnt from the mixer's own errors in that context;
+- a prediction from its last seven outcomes, which starts as the last-step minimax rule.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rcode.jit import inline
+from rcode.models.mixing.grid import Grid
+from rcode.models.mixing.logistic import at_least, at_most, logit
+from rcode.models.mixing.octets import (
+    LANES,
+    RECORD,
+    Octet,
+    load,
+    load_records,
+    recast,
+    splat,
+    store,
+    store_records,
+    to_floats,
+    where,
+)
+from rcode.models.mixing.recipe import Recipe, Settings
+
+_MAX_TABLE_BITS = 23  # 128 MB
+_HISTORIES = 256  # up to seven outcomes, behind a leading 1
+# A record's first word holds, from the top: 12 bits of check, 12 of count and 8 of history.
+_CHECK_SHIFT, _COUNT_SHIFT = 20, 8
+_HISTORY_MEMORY = 1023.0
+_HISTORY_PRIOR = 3.0  # outcomes that the last-step rule is worth
+_FLOOR = 1e-7
+_OPEN = 2 * RECORD * LANES  # a group's two octets of records, from `predict` until `learn`
+
+
+def _last_step(history: int) -> float:
+    """Each outcome is as likely as the best Bernoulli model would make the history and it."""
+    ones = history.bit_count() - 1
+    zeros = history.bit_length() - 1 - ones
+    if_one, if_zero = (
+        (ones + 1) ** (ones + 1) * zeros**zeros,
+        ones**ones * (zeros + 1) ** (zeros + 1),
+    )
+    return if_one / (if_one + if_zero)
+
+
+_FIRST_HISTORIES = np.array(
+    [(_last_step(max(history, 1)), _HISTORY_PRIOR, 0, 0) for history in range(_HISTORIES)],
+    np.float32,
+)
+
+
+class Counters(NamedTuple):
+    bits: int
+    table: np.ndarray
+    histories: np.ndarray  # for each context and history: a chance and a count
+    open: np.ndarray
+    rows: np.ndarray  # where the open records belong
+
+
+def start(recipe: Recipe, grid: Grid, groups: int) -> Counters:
+    touched = grid.size * min(grid.top.bit_length(), 8) * groups * LANES
+    bits = min(max(touched.bit_length(), 8), _MAX_TABLE_BITS if recipe.settings.histories else 20)
+    return Counters(
+        bits,
+        np.zeros(RECORD << bits, np.float32),
+        np.tile(_FIRST_HISTORIES.reshape(-1), groups * LANES * bool(recipe.settings.histories)),
+        np.zeros(groups * _OPEN, np.float32),
+        np.zeros(groups * 2 * LANES, np.uint32),
+    )
+
+
+_LANE_STARTS = np.arange(LANES, dtype=np.uint32) * np.uint32(_HISTORIES)
+
+
+@inline
+def _stretch(chance: Octet) -> Octet:
+    return logit(chance / (1.0 - chance))
+
+
+@inline
+def predict(counters: Counters, group: int, hashes: Octet, base: float) -> tuple[Octet, Octet]:
+    """Open a group's records. Return its estimates, as log-odds over `base`, and corrections."""
+    rows = hashes >> 32 - counters.bits
+    check = (hashes | 1) << _CHECK_SHIFT
+    head, chance, correction, curvature = load_records(counters.table, rows)
+    known = (recast(head) ^ check) >> _CHECK_SHIFT == 0
+    word = where(known, recast(head), check | 1)
+    chance, correction = where(known, chance, 0.5), where(known, correction, 0.0)
+    own = group * _OPEN
+    store(counters.rows, 2 * group * LANES, rows)
+    store(counters.open, own, recast(word))
+    store(counters.open, own + LANES, chance)
+    store(counters.open, own + 2 * LANES, correction)
+    store(counters.open, own + 3 * LANES, where(known, curvature, 0.0))
+    count = to_floats(word >> _COUNT_SHIFT & 0xFFF)
+    # Against an expert's confident word, a context needs outcomes of the rarer kind to count.
+    evidence = count * chance * (1.0 - chance) if base else count
+    return (_stretch(chance) - base) * (evidence / (evidence + (2.0 if base else 0.5))), correction
+
+
+@inline
+def predict_from_history(counters: Counters, group: int, base: float) -> tuple[Octet, Octet]:
+    own = group * _OPEN
+    history = recast(load(counters.open, own)) & _HISTORIES - 1
+    rows = history + load(_LANE_STARTS, 0) + group * LANES * _HISTORIES
+    chance, count, _, _ = load_records(counters.histories, rows)
+    store(counters.rows, (2 * group + 1) * LANES, rows)
+    store(counters.open, own + 4 * LANES, chance)
+    store(counters.open, own + 5 * LANES, count)
+    return where(history == 1, 0.0, _stretch(chance) - base), where(
+        history == 1, 0.0, chance * 4.0 - 2.0
+    )
+
+
+@inline
+def learn(counters: Counters, group: int, bit: bool, mixed: float, settings: Settings) -> None:
+    own = group * _OPEN
+    outcome = 1.0 - _FLOOR if bit else _FLOOR
+    word, chance = recast(load(counters.open, own)), load(counters.open, own + LANES)
+    count = word >> _COUNT_SHIFT & 0xFFF
+    chance = chance + (outcome - chance) / (to_floats(count) + 2.0)
+    history = (word & _HISTORIES - 1) << 1 | np.int64(bit)
+    history = where(history < _HISTORIES, history, history & _HISTORIES - 1 | _HISTORIES // 2)
+    word = where(count < settings.memory, word + (1 << _COUNT_SHIFT), word)
+    word = word >> _COUNT_SHIFT << _COUNT_SHIFT | history
+    # One step of Newton's method on the log-loss.
+    curvature = at_most(
+        load(counters.open, own + 3 * LANES) + mixed * (1 - mixed), settings.memory / 4
+    )
+    step = (bit - mixed) / (curvature + settings.doubt)
+    correction = at_most(at_least(load(counters.open, own + 2 * LANES) + step, -16.0), 16.0)
+    rows = load(counters.rows, 2 * group * LANES)
+    store_records(counters.table, rows, (recast(word), chance, correction, curvature))
+
+    if settings.histories:
+        chance, seen = load(counters.open, own + 4 * LANES), load(counters.open, own + 5 * LANES)
+        seen = at_most(seen + 1.0, _HISTORY_MEMORY)
+        rows = load(counters.rows, (2 * group + 1) * LANES)
+        unused = splat(0.0)
+        record = (chance + (outcome - chance) / seen, seen, unused, unused)
+        store_records(counters.histories, rows, record)

@@ -1,0 +1,113 @@
+"""What the encoder looks for before it predicts: markers, symmetry, lattices and periods."""
+
+import numpy as np
+
+from rcode.models.mixing.grid import FIRST_MARKER, MIRRORED, NO_ROLES
+from rcode.models.mixing.header import Lattice
+
+_MAX_MARKERS = 3
+_MIN_ORDINARY = 4  # distinct values that must remain for each marker
+_MIN_SYMMETRIC_SIDE = 16
+_PERIOD_WINDOW = 1 << 17
+_PERIOD_LEVELS = 16
+
+
+def census(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values in ascending order, and how often each occurs."""
+    # A stable sort of narrow integers is a radix sort.
+    ordered = np.sort(values, axis=None, kind="stable" if values.itemsize <= 2 else None)
+    starts = np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1))
+    return ordered[starts], np.diff(starts, append=len(ordered))
+
+
+def ordinary_range(distinct: np.ndarray) -> slice:
+    """Where the ordinary values are among the distinct ones. Those outside are markers.
+
+    Markers are a few negative values among counts, or values far beyond all the others.
+    """
+    most = min(_MAX_MARKERS, len(distinct) // (_MIN_ORDINARY + 1))
+    negatives = int(np.count_nonzero(distinct < 0))
+    first, stop = negatives if negatives <= most else 0, len(distinct)
+    span = int(distinct[-1 - most]) - int(distinct[most])
+    for count in range(1, most + 1):
+        if int(distinct[count]) - int(distinct[count - 1]) > span:
+            first = max(first, count)
+        # Counts have long tails, so a high marker must stand further out.
+        if int(distinct[-count]) - int(distinct[-count - 1]) > 4 * span:
+            stop = len(distinct) - count
+    return slice(first, stop)
+
+
+def roles_of(values: np.ndarray, markers: tuple[int, ...], commonest: int) -> np.ndarray:
+    """Which values are markers or mirror images; empty if none is."""
+    side = values.shape[-1]
+    symmetric = False
+    if values.shape[-2:] == (side, side) and side >= _MIN_SYMMETRIC_SIDE:
+        equal = values == values.swapaxes(-1, -2)
+        symmetric = 4 * np.count_nonzero(~equal) < np.count_nonzero(values != commonest)
+    if not symmetric and not markers:
+        return NO_ROLES
+    roles = np.zeros(values.shape, np.uint8)
+    if symmetric:
+        roles[equal & np.tri(side, k=-1, dtype=bool)] = MIRRORED
+    for role, marker in enumerate(markers, FIRST_MARKER):
+        roles[values == marker] = role
+    return roles
+
+
+def indexes_on(lattice: Lattice, values: np.ndarray) -> np.ndarray:
+    """(values - offset) / step, in the unsigned twin of the values' dtype."""
+    indexes = (values - values.dtype.type(lattice.offset)).view(f"u{values.itemsize}")
+    return indexes // lattice.step if lattice.step > 1 else indexes
+
+
+def lattice_of(distinct: np.ndarray) -> Lattice:
+    shifted = Lattice(int(distinct[0]))
+    return shifted._replace(step=max(int(np.gcd.reduce(indexes_on(shifted, distinct))), 1))
+
+
+def suits_palette(indexes: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether values recur, and many of them have no neighbour just above."""
+    size = int(counts.sum())
+    return 2 * len(indexes) <= size and 8 * int(counts[:-1][np.diff(indexes) > 1].sum()) > size
+
+
+def periods_of(series: np.ndarray) -> list[tuple[int, int]]:
+    """Likely periods of a series and of its changes, each with its strongest multiple."""
+    first = max(len(series) - _PERIOD_WINDOW, 0) // 2
+    window = series[first : first + _PERIOD_WINDOW]
+    if len(window) < 32:
+        return []
+    distinct, counts = census(window)
+    ranks = (2 * np.cumsum(counts) - counts) * _PERIOD_LEVELS // (2 * len(window))
+    levels = ranks[np.searchsorted(distinct, window)]
+    changes = np.sign(np.diff(window.astype(np.int64)))
+    echoes = np.abs(_autocovariance(changes))
+    echoes[1] = echoes[0]  # any noise makes successive changes disagree
+    found = (_period(_autocovariance(levels)), _period(echoes))
+    return list(dict(period for period in found if period).items())
+
+
+def _autocovariance(series: np.ndarray) -> np.ndarray:
+    """Of small integers. Rounding makes the transform's result exact, on any machine."""
+    size = len(series)
+    padded = 1 << (size + size // 3).bit_length()
+    spectrum = np.fft.rfft(series, padded)
+    products = np.rint(np.fft.irfft(spectrum * spectrum.conj(), padded)[: size // 3])
+    mean = int(series.sum()) / size
+    return products - mean * mean * (size - np.arange(len(products)))
+
+
+def _period(covariances: np.ndarray) -> tuple[int, int] | None:
+    rises = covariances - np.minimum.accumulate(covariances)
+    noise = covariances[0] * max(0.04, 4 / np.sqrt(len(covariances)))
+    inner = covariances[1:-1]
+    is_peak = (inner > covariances[:-2]) & (inner >= covariances[2:]) & (rises[1:-1] > noise)
+    peaks = np.flatnonzero(is_peak & (inner > noise)) + 1
+    if not len(peaks):
+        return None
+    best = int(peaks[np.argmax(covariances[peaks])])
+    strong = peaks[covariances[peaks] >= 0.7 * covariances[best]]
+    period = int(strong[best % strong == 0][0])
+    multiples = covariances[2 * period :: period]
+    return period, period * (2 + int(np.argmax(multiples)) if len(multiples) else 2)
