@@ -132,6 +132,11 @@ def stirling_error(z: float) -> float:
 
 
 @shared
+def log_gamma(z: float) -> float:
+    return (z - 0.5) * log(z) - z + LOG_ROOT_TWO_PI + stirling_error(z)
+
+
+@shared
 def log_gamma_excess(count: float, shift: float) -> float:
     """ln Γ(count + shift) − (count·ln count − count), which stays small for any count."""
     z = count + shift
@@ -152,12 +157,22 @@ def identric_mean(low: float, high: float) -> float:
 
 
 @shared
-def sin(angle: float) -> float:
-    """The sine, for |angle| ≤ π/2."""
+def _sine_series(x: float, square: float) -> float:
     series = 1.0
     for k in range(22, 0, -2):
-        series = 1 - series * (angle * angle) / (k * (k + 1))
-    return angle * series
+        series = 1 + series * (square / (k * (k + 1)))
+    return x * series
+
+
+@shared
+def sin(x: float) -> float:
+    """The sine, for |x| ≤ π/2."""
+    return _sine_series(x, -x * x)
+
+
+@shared
+def sinh(x: float) -> float:
+    return _sine_series(x, x * x) if abs(x) < 0.5 else (exp(x) - exp(-x)) / 2
 
 
 @shared

@@ -20,7 +20,8 @@ from rcode.jit import _OPTIONS
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # As for `jit.helper`: no reference counts, so these functions allocate and return no array.
-_HELPER = {**_OPTIONS, "_nrt": False}
+# Numba would otherwise pass a caller's `forceinline` on to all that it calls.
+_HELPER = {**_OPTIONS, "_nrt": False, "forceinline": False}
 _exposed: set[str] = set()
 
 
@@ -31,7 +32,7 @@ def shared(function: Function) -> Function:
 
 def shared_inline(function: Function) -> Function:
     """Like `shared`, but always inlined: for the few functions on a path that is timed."""
-    return extending.register_jitable(forceinline=True, **_HELPER)(function)
+    return extending.register_jitable(**_HELPER | {"forceinline": True})(function)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Entropy coders: probabilities in, bytes out. They know no family."""

@@ -1,0 +1,1 @@
+"""The families of distributions that a code is compared against."""

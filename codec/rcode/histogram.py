@@ -1,0 +1,52 @@
+"""How often each value occurs."""
+
+import dataclasses
+
+import numpy as np
+
+_CHUNK = 1 << 20  # counting widens values to 64 bits, so it takes them a few at a time
+_COUNTED_SPAN = 1 << 16  # values within this span are counted directly; wider ones are sorted
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Histogram:
+    """The distinct `values`, rising, and their `counts`. Histograms of parts add up."""
+
+    values: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Histogram":
+        flat = values.reshape(-1)
+        if flat.dtype == bool:
+            ones = np.count_nonzero(flat)
+            lowest, counts = np.uint8(0), np.array([flat.size - ones, ones])
+        elif flat.dtype.kind in "iu" and flat.size and _span(flat) < _COUNTED_SPAN:
+            lowest, counts = flat.min(), np.zeros(_COUNTED_SPAN, np.int64)
+            for start in range(0, flat.size, _CHUNK):
+                offsets = np.subtract(flat[start : start + _CHUNK], lowest, dtype=np.int64)
+                found = np.bincount(offsets)
+                counts[: found.size] += found
+        else:
+            return cls(*np.unique(flat, return_counts=True))
+        present = np.flatnonzero(counts != 0)
+        return cls(present.astype(lowest.dtype) + lowest, counts[present])
+
+    def __add__(self, other: "Histogram") -> "Histogram":
+        values, places = np.unique(np.concatenate([self.values, other.values]), return_inverse=True)
+        counts = np.zeros(values.size, np.int64)
+        np.add.at(counts, places, np.concatenate([self.counts, other.counts]))
+        return Histogram(values, counts)
+
+    @property
+    def size(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def ideal_bits(self) -> float:
+        """The length under the best fixed probability for each value."""
+        return float(np.sum(self.counts * np.log2(self.size / self.counts)))
+
+
+def _span(values: np.ndarray) -> int:
+    return int(values.max()) - int(values.min())

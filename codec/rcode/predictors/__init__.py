@@ -1,0 +1,1 @@
+"""The papers' rules for predicting the next value."""

@@ -1,0 +1,138 @@
+"""Runs a rule for numbers along a sequence: to code it, to measure it or to forecast it."""
+
+from typing import Any
+
+import numpy as np
+
+from rcode import exact, jit
+from rcode.coders import cells, laws, serial
+from rcode.coders.serial import Coder
+from rcode.coders.stream import Stream
+from rcode.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
+from rcode.predictors.base import NumberRule
+
+_TWO_TO_64 = float(1 << 64)
+_FORECAST_FLOOR = 1 / (1 << 32)  # a forecast ends at a cell with less mass
+_PIECES = 32  # into which a forecast cuts a wide cell
+_SPELLED_LENGTHS = 32  # the bit lengths that a forecast of a first value lists
+
+
+@jit.kernel
+def _code(
+    coder: Coder, buffer: np.ndarray, rule: Any, seen: float, total: float, values: np.ndarray
+) -> tuple[Coder, float]:
+    scratch = np.empty(laws.SCRATCH_SIZE)
+    signed = rule.family.signed
+    for index in range(len(values)):
+        if serial.is_spent(coder, buffer):
+            break
+        if seen == 0 and rule.spells_first:
+            coder, value = serial.code_integer(coder, buffer, signed, values[index])
+        else:
+            coder, value = cells.code_number(
+                coder, buffer, rule, seen, total, values[index], scratch
+            )
+        values[index] = value
+        total += value if signed or value >= 0 else value + _TWO_TO_64
+        seen += 1
+    return coder, total
+
+
+@jit.kernel
+def _measure(
+    rule: Any, seen: float, total: float, values: np.ndarray, whole: bool
+) -> tuple[np.ndarray, float]:
+    scratch = np.empty(laws.SCRATCH_SIZE)
+    nats = np.empty(len(values))
+    for index in range(len(values)):
+        x = values[index]
+        nats[index] = 0.0
+        if seen != 0 or not rule.spells_first:
+            law = rule.law(seen, total, scratch)
+            if not whole:
+                nats[index] = -rule.log_density(law, x)
+            elif law.first < law.last:
+                nats[index] = -rule.family.log_mass(rule, law, x, scratch)
+        total += x
+        seen += 1
+    return nats, total
+
+
+@jit.kernel
+def _forecast(rule: Any, seen: float, total: float, starts: np.ndarray, masses: np.ndarray) -> int:
+    """List bins outwards from the centre, and return how many. `starts` gets both ends of each."""
+    scratch = np.empty(laws.SCRATCH_SIZE)
+    law = rule.law(seen, total, scratch)
+    centre = max(law.first, min(laws.whole(law.centre), law.last))
+    count = 0
+    for x in (centre - 1, centre):
+        rising = x == centre
+        while count + _PIECES <= len(masses):
+            cell = cells.cell_of(rule, law, x, scratch)
+            if not cell.found:
+                break
+            width = cell.last - cell.first + 1
+            step = (width + _PIECES - 1) // _PIECES
+            for first in range(cell.first, cell.last + 1, step):
+                stop = min(first + step, cell.last + 1)
+                starts[count, 0], starts[count, 1] = first, stop
+                masses[count] = cell.after - cell.before
+                if width > 1:
+                    masses[count] = laws.mass_below(rule, law, cell.first, cell.last, stop, scratch)
+                    masses[count] -= laws.mass_below(
+                        rule, law, cell.first, cell.last, first, scratch
+                    )
+                count += 1
+            if cell.after - cell.before < _FORECAST_FLOOR:
+                break
+            x = cell.last + 1 if rising else cell.first - 1
+    return count
+
+
+class NumberRun:
+    """A rule and its place in a sequence."""
+
+    dtype = np.int64  # of what `code` takes; unsigned values wrap into it
+
+    def __init__(self, rule: NumberRule, whole: bool, seen: float = 0.0) -> None:
+        self.rule = rule
+        self._whole = whole
+        self._seen = seen
+        self._total = 0.0
+
+    def code(self, stream: Stream, values: np.ndarray) -> None:
+        """Write `values` to the stream, or fill them from it."""
+        stream.coder, self._total = _code(
+            stream.coder, stream.buffer, self.rule, self._seen, self._total, values
+        )
+        self._seen += values.size
+
+    def nats(self, values: np.ndarray) -> np.ndarray:
+        """−ln q of each value in turn. A real first value that has no law is not charged."""
+        nats, self._total = _measure(
+            self.rule, self._seen, self._total, values.astype(np.float64), self._whole
+        )
+        if self._seen == 0 and self.rule.spells_first and self._whole and values.size:
+            nats[0] = serial.integer_bits(self.rule.family.signed, int(values[0])) * exact.LN2
+        self._seen += values.size
+        return nats
+
+    def forecast(self) -> tuple[np.ndarray, np.ndarray]:
+        """The edges of bins that hold nearly all of the next value's mass, and their masses."""
+        if self._seen == 0 and self.rule.spells_first:
+            return _spelled_forecast(self.rule.family.signed)
+        ends, masses = np.empty((1 << 13, 2), np.int64), np.empty(1 << 13)
+        count = _forecast(self.rule, self._seen, self._total, ends, masses)
+        if not count:
+            return _spelled_forecast(self.rule.family.signed)
+        order = np.argsort(ends[:count, 0])
+        return np.append(ends[order, 0], ends[order[-1], 1]), np.maximum(masses[order], 0)
+
+
+def _spelled_forecast(signed: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The law that Elias words stand for: one bin for each length of word."""
+    edges = [(1 << length) - 1 for length in range(_SPELLED_LENGTHS)]
+    if signed:
+        edges = sorted({edge for natural in edges for edge in (-(natural // 2), (natural + 1) // 2)})
+    chances = [1 / (1 << serial.integer_bits(signed, edge)) for edge in edges[:-1]]
+    return np.array(edges), np.diff(edges) * chances

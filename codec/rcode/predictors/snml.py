@@ -1,0 +1,71 @@
+"""Sequential NML: each value in proportion to the maximised likelihood if it came next."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from rcode import exact
+from rcode.coders import cells
+from rcode.coders.laws import Law
+from rcode.families.base import Family
+from rcode.predictors.base import Bound, NumberRule, Strategy, SymbolRule
+from rcode.records import shared_inline
+
+_SERIES_FROM = 128
+_SMALL_WEIGHTS = np.array([(k + 1) ** (k + 1) / k**k / math.e for k in range(_SERIES_FROM)])
+
+
+@shared_inline
+def hindsight_weight(count: float) -> float:
+    """w(k) = (k + 1)^(k+1)/(e·k^k): what one more of a symbol seen k times is worth in hindsight."""
+    if count < _SERIES_FROM:
+        return float(_SMALL_WEIGHTS[int(count)])
+    middle = count + 0.5
+    inverse = 1 / middle
+    return middle - (1 / 24 + (13 / 5760) * (inverse * inverse)) * inverse
+
+
+def theorem_1(length: int) -> Bound:
+    return Bound(math.log(length + 1) / 2 + 0.5, "Theorem 1: ½ ln(n + 1) + ½", proven=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class HindsightSymbols(SymbolRule):
+    """For two symbols this is also the Last-step Minimax rule."""
+
+    def weight_of(self, count: float) -> float:
+        return hindsight_weight(count)
+
+
+@dataclasses.dataclass(frozen=True)
+class HindsightNumbers(NumberRule):
+    def law(self, seen: float, total: float, scratch: np.ndarray) -> Law:
+        mean = total / seen if seen > 0 else self.family.highest() / 2
+        mass = cells.total_mass(self, self.family.law_around(seen, total, mean, 0.0), scratch)
+        return self.family.law_around(seen, total, mean, exact.log(mass))
+
+    def log_density(self, law: Law, x: float) -> float:
+        return self.family.log_hindsight(law.seen, law.total, x) - law.log_scale
+
+
+@dataclasses.dataclass(frozen=True)
+class Snml(Strategy):
+    """Sequential normalised maximum likelihood, for symbols and counts. It needs no range."""
+
+    name = "snml"
+
+    @classmethod
+    def applies_to(cls, family: type[Family]) -> bool:
+        return family.discrete
+
+    def rule(self, family: Any, length: int | None) -> Any:
+        if family.alphabet():
+            return HindsightSymbols(family.alphabet())
+        return HindsightNumbers(family, math.isinf(family.highest()))
+
+    def bound(self, family: Any, length: int, means: tuple[float, float], whole: bool) -> Bound:
+        if family.alphabet() == 2:
+            return theorem_1(length)
+        return super().bound(family, length, means, whole)

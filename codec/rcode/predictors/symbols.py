@@ -1,0 +1,125 @@
+"""Runs a rule for symbols along a sequence: to code it, to measure it or to forecast it.
+
+The weights are the leaves of a binary tree in which each node is the sum of its two children.
+A symbol is coded as its path from the root, in time that grows with the logarithm of the alphabet.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from rcode import exact, jit
+from rcode.coders import serial
+from rcode.coders.serial import Coder
+from rcode.coders.stream import Stream
+from rcode.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
+from rcode.predictors.base import SymbolRule
+from rcode.predictors.nml import Urn
+from rcode.records import shared
+
+
+@shared
+def _weigh(rule: Any, counts: np.ndarray, tree: np.ndarray, first: int, stop: int) -> None:
+    """Bring the tree up to date for the symbols from `first` to `stop` − 1."""
+    leaves = len(tree) // 2
+    for symbol in range(first, stop):
+        tree[leaves + symbol] = rule.weight(counts, symbol)
+    low, high = leaves + first, leaves + stop - 1
+    while low > 1:
+        low, high = low // 2, high // 2
+        for node in range(low, high + 1):
+            tree[node] = tree[2 * node] + tree[2 * node + 1]
+
+
+@shared
+def _take(rule: Any, counts: np.ndarray, tree: np.ndarray, symbol: int) -> None:
+    counts[symbol] += 1
+    first, stop = (0, len(counts)) if rule.coupled else (symbol, symbol + 1)
+    _weigh(rule, counts, tree, first, stop)
+
+
+@jit.kernel
+def _code(
+    coder: Coder,
+    buffer: np.ndarray,
+    rule: Any,
+    counts: np.ndarray,
+    tree: np.ndarray,
+    values: np.ndarray,
+) -> Coder:
+    leaves = len(tree) // 2
+    for index in range(len(values)):
+        node, place = 1, leaves // 2
+        while place:
+            is_right = tree[2 * node] == 0
+            if not is_right and tree[2 * node + 1] > 0:
+                chance = tree[2 * node + 1] / tree[node]
+                coder, is_right = serial.code_bit(coder, buffer, chance, values[index] & place != 0)
+            node, place = 2 * node + int(is_right), place // 2
+        values[index] = min(node - leaves, len(counts) - 1)
+        _take(rule, counts, tree, values[index])
+    return coder
+
+
+@jit.kernel
+def _code_bits(
+    coder: Coder, buffer: np.ndarray, rule: Any, counts: np.ndarray, values: np.ndarray
+) -> Coder:
+    """`_code` for two symbols whose weights each follow their own count, in registers."""
+    zeros, ones = counts[0], counts[1]
+    zero_weight, one_weight = rule.weight_of(zeros), rule.weight_of(ones)
+    for index in range(len(values)):
+        # Both outcomes are weighed before the bit is known, which shortens a decoder's wait.
+        next_zero, next_one = rule.weight_of(zeros + 1), rule.weight_of(ones + 1)
+        chance = one_weight / (zero_weight + one_weight)
+        coder, bit = serial.code_bit(coder, buffer, chance, values[index] != 0)
+        values[index] = bit
+        if bit:
+            ones, one_weight = ones + 1, next_one
+        else:
+            zeros, zero_weight = zeros + 1, next_zero
+    counts[0], counts[1] = zeros, ones
+    return coder
+
+
+@jit.kernel
+def _measure(rule: Any, counts: np.ndarray, tree: np.ndarray, values: np.ndarray) -> np.ndarray:
+    nats = np.empty(len(values))
+    for index in range(len(values)):
+        nats[index] = exact.log(tree[1] / tree[len(tree) // 2 + values[index]])
+        _take(rule, counts, tree, values[index])
+    return nats
+
+
+@jit.kernel
+def _plant(rule: Any, counts: np.ndarray, tree: np.ndarray) -> None:
+    _weigh(rule, counts, tree, 0, len(counts))
+
+
+class SymbolRun:
+    """A rule and its place in a sequence. One run either codes or measures."""
+
+    def __init__(self, rule: SymbolRule) -> None:
+        self.rule = rule
+        self._counts = np.zeros(rule.symbols)
+        self._tree = np.zeros(2 << (rule.symbols - 1).bit_length())
+        self._has_bits = rule.symbols == 2 and not rule.coupled and not isinstance(rule, Urn)
+        self.dtype = np.uint8 if self._has_bits else np.int64  # of what `code` takes
+        _plant(rule, self._counts, self._tree)
+
+    def code(self, stream: Stream, values: np.ndarray) -> None:
+        """Write `values` to the stream, or fill them from it."""
+        state = (stream.coder, stream.buffer, self.rule, self._counts)
+        if self._has_bits:
+            stream.coder = _code_bits(*state, values)
+        else:
+            stream.coder = _code(*state, self._tree, values)
+
+    def nats(self, values: np.ndarray) -> np.ndarray:
+        """−ln q of each value in turn."""
+        return _measure(self.rule, self._counts, self._tree, values.astype(np.int64))
+
+    def forecast(self) -> tuple[np.ndarray, np.ndarray]:
+        """The edges of one bin for each symbol, and their masses."""
+        weights = self._tree[self._tree.size // 2 :][: self.rule.symbols]
+        return np.arange(self.rule.symbols + 1), weights / self._tree[1]
