@@ -26,6 +26,9 @@ class Model(IntEnum):
     NAMED = 2
     LANES = 3
     MIXING = 4
+    WHOLE = 8
+    VIEW = 9
+    TEXT = 10
 
 
 class Coded(NamedTuple):

@@ -1,22 +1,116 @@
 """The way from any array or any bytes to the models."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from rcode.models import choice, zstd
+from rcode.models import dump, parts, stored, text, view, whole, zstd
 from rcode.models.catalog import Coded
-from rcode.models.choice import Settings
+from rcode.models.choice import Level, Settings
 from rcode.models.view import View
+
+SAMPLE_PIECES = 8
+PIECE_BYTES = 2048
+LEAST_BYTES = 256  # fewer do not pay for a model's header
+LEAST_TEXT = 0.995  # the share of printable bytes in a text
+LEAST_DIGITS = 1 / 8  # of a text that is worth parting
+MOSTLY_NUMBERS = 3 / 4  # a text with fewer digits and separators must prove itself on its head
+HEAD_BYTES = 2**18
+CLEAR_WIN = 0.9  # of what the head leads us to expect from plain bytes, which are then not tried
+
+_TEXT_BYTES = bytes([*b"\t\n\v\f\r", *range(0x20, 0x100)])
+_NUMBER_BYTES = b"0123456789\t\n\r ,;|.+-e"
 
 
 def encode_array(values: np.ndarray, settings: Settings) -> Coded:
     """Code a C-contiguous, native-endian, non-empty array of any fixed-size dtype."""
-    if values.dtype.kind not in "biu":
-        return zstd.encode(values)
+    if values.dtype.kind in "biu":
+        return parts.encode_numbers(values, settings)
+    if values.dtype in parts.DTYPES and (settings.named or whole.suits(values)):
+        return whole.encode(values, settings)
     if settings.named:
-        return settings.named(values)
-    return choice.encode_numbers(values, settings.level)
+        raise ValueError(f"a named family codes whole numbers, not values of type {values.dtype}")
+
+    layout = View(values.dtype.newbyteorder("<"), values.shape[1:])
+    coded = view.encode(stored.plain_bytes(values), layout, settings)
+    coded = parts.smallest(coded, zstd.encode(values))
+    return coded if len(coded.payload) < values.nbytes else stored.encode(values)
 
 
-def encode_bytes(data: np.ndarray, settings: Settings, view: View | None = None) -> Coded:
+def encode_bytes(data: np.ndarray, settings: Settings, layout: View | None = None) -> Coded:
     """Code a non-empty 1-D array of uint8 that holds a part of a file."""
-    return encode_array(data, settings)
+    unnamed = Settings(settings.level)
+    if layout is None:
+        coded = _encode_text(data, settings) if _is_text(data) else _encode_dump(data, settings)
+        if settings.named:
+            return coded or settings.named(data)
+    elif not view.rows_in(layout, data.size):
+        return encode_bytes(data, unnamed)
+    elif settings.named and layout.dtype.kind in "biuf":
+        return view.encode(data, layout, settings)
+    else:
+        coded = view.encode(data, dump.with_rows(data, layout), unnamed)
+    return _or_plain(coded, data, settings.level)
+
+
+def _sample(data: np.ndarray) -> np.ndarray:
+    """Evenly spaced pieces, each starting at a multiple of eight."""
+    if data.size <= SAMPLE_PIECES * PIECE_BYTES:
+        return data
+    step = data.size // SAMPLE_PIECES // 8 * 8
+    return data[: SAMPLE_PIECES * step].reshape(SAMPLE_PIECES, step)[:, :PIECE_BYTES].flatten()
+
+
+def _share(sample: np.ndarray, alphabet: bytes) -> float:
+    return 1 - len(sample.tobytes().translate(None, alphabet)) / sample.size
+
+
+def _is_text(data: np.ndarray) -> bool:
+    """Whether the bytes are printable, with the spaces and separators that a bright image lacks."""
+    sample = _sample(data)
+    return (
+        _share(sample, _TEXT_BYTES) >= LEAST_TEXT and _share(sample, _NUMBER_BYTES) > LEAST_DIGITS
+    )
+
+
+def _encode_text(data: np.ndarray, settings: Settings) -> Coded | None:
+    sample = _sample(data)
+    if not settings.named:
+        if data.size < LEAST_BYTES or text.count_digits(sample) < LEAST_DIGITS * sample.size:
+            return None
+        doubtful = _share(sample, _NUMBER_BYTES) < MOSTLY_NUMBERS
+        if doubtful and not _head_gains(data, lambda head: text.encode(head, Settings())):
+            return None
+    return text.encode(data, settings)
+
+
+def _encode_dump(data: np.ndarray, settings: Settings) -> Coded | None:
+    if settings.named or data.size < LEAST_BYTES:
+        return None
+    guess = dump.guess_view(_sample(data), data.size)
+    if guess is None:
+        return None
+    layout = dump.as_bits_or_bytes(data, dump.with_rows(data, guess))
+    if not _head_gains(data, lambda head: view.encode(head, layout, Settings())):
+        return None
+    return view.encode(data, layout, settings)
+
+
+def _head_gains(data: np.ndarray, encode: Callable[[np.ndarray], Coded | None]) -> bool:
+    """Whether a model beats zstd on the head of a large block. A small one is simply tried."""
+    if data.size < 4 * HEAD_BYTES:
+        return True
+    coded = encode(data[:HEAD_BYTES])
+    return coded is not None and len(coded.payload) < len(zstd.encode(data[:HEAD_BYTES]).payload)
+
+
+def _or_plain(coded: Coded | None, data: np.ndarray, level: Level) -> Coded:
+    """`coded`, unless the bytes are smaller when no numbers are sought in them."""
+    if coded is None:
+        return parts.encode_plain(data, level)
+    if data.size > HEAD_BYTES:
+        head = parts.encode_plain(data[:HEAD_BYTES], level)
+        if len(coded.payload) * HEAD_BYTES < CLEAR_WIN * len(head.payload) * data.size:
+            # The default level may have gone on to zstd, and `max` must never be larger.
+            return coded if level == "default" else parts.smallest(coded, zstd.encode(data))
+    return parts.smallest(coded, parts.encode_plain(data, level))

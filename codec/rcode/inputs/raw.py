@@ -1,0 +1,33 @@
+"""Files with no header, whose layout the user gives."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rcode import wire
+
+
+class RawLayout(NamedTuple):
+    """What the user says a raw file holds. The first axis of `shape` may be -1."""
+
+    dtype: np.dtype | None = None
+    shape: tuple[int, ...] | None = None
+    bits: bool = False
+
+    @property
+    def value_dtype(self) -> np.dtype:
+        return np.dtype(bool if self.bits else "u1" if self.dtype is None else self.dtype)
+
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        return self.shape[1:] if self.shape else ()
+
+    def padding_bits(self, head: wire.Bytes) -> int:
+        """The zeros that follow each line of bits, as in PBM, or 0 if the lines run on."""
+        width = self.row_shape[-1] if self.row_shape else 0
+        padding, line_bytes = -width % 8, math.ceil(width / 8)
+        if not padding:
+            return 0
+        last_bytes = np.frombuffer(head, np.uint8)[line_bytes - 1 :: line_bytes]
+        return 0 if (last_bytes & (1 << padding) - 1).any() else padding

@@ -1,0 +1,101 @@
+"""Guesses the layout of a raw dump. Numba is loaded only once the bytes look like numbers."""
+
+import numpy as np
+
+from rcode.models import view, zstd
+from rcode.models.choice import Settings
+from rcode.models.view import View, rows_in
+
+MOST_OF_ZSTD = 1.1  # the estimate knows no contexts, so the real model may win from here
+MOST_OF_STORED = 0.97
+TRIAL_BYTES = 2**15
+LEAST_TRIAL_ROWS = 8
+WIDER_GAIN = 0.99  # a wider dtype must do better than this share of a narrower one
+
+_DTYPES = tuple(map(np.dtype, "u1 <u2 >u2 <u4 >u4 <f4 >f4 <u8 >u8 <f8 >f8".split()))
+_TOKEN_SHIFT = 21  # keeps a float32's sign, exponent and two bits more: four tokens an octave
+
+
+def guess_view(sample: np.ndarray, size: int) -> View | None:
+    """The likeliest view of `size` bytes, or None if none promises to beat zstd.
+
+    `sample` is pieces of the bytes that start and end at multiples of eight.
+    """
+    zstd_size = len(zstd.encode(sample).payload)
+    best, least_bits = None, 8 * min(MOST_OF_ZSTD * zstd_size, MOST_OF_STORED * sample.size)
+    for dtype in _DTYPES:
+        # A header of odd length shows in the size.
+        for start in sorted({0, size % dtype.itemsize}):
+            values = np.frombuffer(sample, dtype, sample.size // dtype.itemsize - 1, start)
+            signed = _is_signed(values)
+            typed = np.dtype(dtype.str.replace("u", "i")) if signed else dtype
+            bits = _estimate_bits(values.view(typed))
+            if bits < least_bits:
+                zstd_size = len(zstd.encode(sample).payload)
+    best, least_bits = View(typed, start=start), WIDER_GAIN * bits
+    return best
+
+
+def with_rows(data: np.ndarray, layout: View) -> View:
+    """`layout` with the row length that suits the data, if it gives no shape at all."""
+    if layout.row_shape or layout.rows is not None or layout.dtype.kind not in "biuf":
+        return layout
+    from rcode.models import period
+
+    values = np.frombuffer(data, layout.dtype, rows_in(layout, data.size), layout.start)
+    values = period.sample_of(values)
+    if values.dtype.kind == "f":
+        with np.errstate(invalid="ignore"):
+            values = np.where(np.abs(values) < np.float64(2**53), values, 0).astype(np.int64)
+    length = period.row_length(values)
+    return layout._replace(row_shape=(length,)) if length else layout
+
+
+def as_bits_or_bytes(data: np.ndarray, layout: View) -> View:
+    """`layout`, or the same rows as packed bits if those code smaller."""
+    if not layout.row_shape and layout.dtype.itemsize > 1:
+        return layout
+    rows = min(rows_in(layout, data.size), max(TRIAL_BYTES // layout.row_bytes, LEAST_TRIAL_ROWS))
+    start = layout.start + (rows_in(layout, data.size) - rows) // 2 * layout.row_bytes
+    trial = data[start:][: rows * layout.row_bytes]
+    as_bits = View(np.dtype(bool), (8 * layout.row_bytes,), packed=True)
+    sizes = [
+        len(view.encode(trial, candidate, Settings()).payload)
+        for candidate in (layout._replace(start=0), as_bits)
+    ]
+    return layout if sizes[0] <= sizes[1] else as_bits._replace(start=layout.start)
+
+
+def _is_signed(values: np.ndarray) -> bool:
+    """Whether integers crowd around zero from both sides, more than around half their range."""
+    if values.dtype.kind != "u":
+        return False
+    quarters = np.bincount((values >> (8 * values.itemsize - 2)).astype(np.uint8), minlength=4)
+    return bool(quarters[3] > quarters[2] and quarters[0] > quarters[1])
+
+
+def _estimate_bits(values: np.ndarray) -> float:
+    """The entropy of the values or of their differences, whichever is less."""
+    if values.dtype.kind == "f":
+        with np.errstate(invalid="ignore"):
+            whole = (np.rint(values) == values) & (np.abs(values) < 2**53)
+            if np.count_nonzero(whole | np.isnan(values)) < 0.9 * values.size:
+                return np.inf
+            others = values.size - np.count_nonzero(whole | np.isnan(values))
+            return (
+                _estimate_bits(np.where(whole, values, -1).astype(np.int64))
+                + others * 8 * values.itemsize
+            )
+    numbers = values.astype(np.int64)
+    return min(_entropy(numbers), _entropy(numbers[1:] - numbers[:-1]))
+
+
+def _entropy(numbers: np.ndarray) -> int:
+    """Bits for the numbers as tokens and raw low bits, each token's first use included."""
+    counts = np.bincount(numbers.astype(np.float32).view(np.uint32) >> _TOKEN_SHIFT)
+    tokens = np.flatnonzero(counts)
+    counts = counts[tokens]
+    raw_bits = np.maximum((tokens >> 2 & 0xFF) - 129, 0)
+    # A float's bits are its logarithm, within a tenth of a bit, and need no libm.
+    surprises = (numbers.size / counts).astype(np.float32).view(np.int32) - (127 << 23)
+    return int(counts @ raw_bits + (counts @ surprises >> 23) + 8 * tokens.size)

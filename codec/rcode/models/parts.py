@@ -1,0 +1,94 @@
+"""The parts that the text, view and whole models take their input apart into."""
+
+import numpy as np
+
+from rcode import wire
+from rcode.errors import FormatError
+from rcode.models import catalog, choice, zstd
+from rcode.models.catalog import Coded, Model
+from rcode.models.choice import Level, Settings
+
+# A payload names a dtype by its place here. Integers come narrowest first.
+INTEGER_DTYPES = tuple(map(np.dtype, ("?", "u1", "i1", "u2", "i2", "u4", "i4", "i8", "u8")))
+DTYPES = (*INTEGER_DTYPES, *map(np.dtype, ("f2", "f4", "f8")))
+
+# Models that are made of parts. Keeping them out of parts bounds the depth of nesting.
+_COMPOSITE = frozenset({Model.TEXT, Model.VIEW, Model.WHOLE})
+
+
+def damaged(cause: str) -> FormatError:
+    return FormatError(f"the data is damaged: {cause}")
+
+
+def smallest(*candidates: Coded) -> Coded:
+    return min(candidates, key=lambda coded: len(coded.payload))
+
+
+def encode_numbers(values: np.ndarray, settings: Settings) -> Coded:
+    """Code the data's own booleans or integers, under the named family if there is one."""
+    if settings.named:
+        return settings.named(values)
+    return choice.encode_numbers(values, settings.level)
+
+
+def encode_plain(data: np.ndarray, level: Level) -> Coded:
+    """Code bytes in which no numbers are sought."""
+    coded = zstd.encode(data)
+    if len(coded.payload) >= data.size:
+        coded = Coded(Model.STORED, data.tobytes())
+    if level == "max":
+        from rcode.models import mixing
+
+        coded = smallest(coded, mixing.encode_bytes(data))
+    return coded
+
+
+def narrowest_dtype(least: int, greatest: int) -> np.dtype:
+    if least >= 0 and greatest <= 1:
+        return np.dtype(bool)
+    return next(
+        dtype
+        for dtype in INTEGER_DTYPES[1:]
+        if np.iinfo(dtype).min <= least and greatest <= np.iinfo(dtype).max
+    )
+
+
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """The same integers, C-contiguous, in the narrowest dtype that holds them."""
+    return np.ascontiguousarray(values, narrowest_dtype(int(values.min()), int(values.max())))
+
+
+def trial_size(values: np.ndarray) -> int:
+    """What the default level needs for a sample. Both levels decide by this, and so agree."""
+    return len(choice.encode_numbers(narrowed(values), "default").payload)
+
+
+def encode_integers(values: np.ndarray, settings: Settings) -> bytes:
+    """A part that names its own dtype."""
+    return bytes([DTYPES.index(values.dtype)]) + encode_numbers(values, settings).nested()
+
+
+def decode_integers(reader: wire.Reader, shape: tuple[int, ...]) -> np.ndarray:
+    values = np.empty(shape, INTEGER_DTYPES[reader.varint(len(INTEGER_DTYPES) - 1)])
+    decode(reader, values)
+    return values
+
+
+def decode(reader: wire.Reader, out: np.ndarray) -> None:
+    catalog.decode(_read_model(reader, floats=out.dtype.kind == "f"), reader.sized(), out)
+
+
+def describe(reader: wire.Reader, floats: bool = False) -> str:
+    return catalog.describe(_read_model(reader, floats), reader.sized())
+
+
+def describe_integers(reader: wire.Reader) -> str:
+    reader.byte()
+    return describe(reader)
+
+
+def _read_model(reader: wire.Reader, floats: bool) -> Model:
+    model = catalog.model_of(reader.byte())
+    if model in _COMPOSITE and not (floats and model == Model.WHOLE):
+        raise damaged("its models are nested too deeply")
+    return model

@@ -1,0 +1,80 @@
+"""Finds the row length of an array that came without its shape."""
+
+import numpy as np
+
+from rcode import jit
+from rcode.models import parts
+
+LEAST_ROWS = 16
+LONGEST_ROW = 2**15
+SAMPLE_VALUES = 2**19
+SURVEYED_VALUES = 2**12  # compared at every lag; the best lags then get the whole sample
+SURVEYED_LAGS = 16
+TRIAL_VALUES = 2**17
+LEAST_GAIN = 0.02  # of the distance between values, and of the coded size
+
+
+@jit.kernel
+def _add_distances(levels: np.ndarray, start: int, lags: np.ndarray, sums: np.ndarray) -> None:
+    """For each lag, sum how far `levels[start:]` lies from the levels that far back."""
+    for index in range(lags.size):
+        back = start - lags[index]
+        total = np.int32(0)
+        for place in range(levels.size - start):
+            near, far = levels[np.uint64(start + place)], levels[np.uint64(back + place)]
+            total = np.int32(total + abs(np.int32(near) - np.int32(far)))
+        sums[index] += total
+
+
+def sample_of(values: np.ndarray) -> np.ndarray:
+    """The stretch of values that `row_length` looks at."""
+    return values.reshape(-1)[max(values.size - SAMPLE_VALUES, 0) // 2 :][:SAMPLE_VALUES]
+
+
+def row_length(values: np.ndarray) -> int | None:
+    """A row length under which these integers code smaller than in their present shape."""
+    sample = sample_of(values)
+    present = values.size // len(values)
+    length = _likeliest_length(_levels(sample))
+    if length is None or length == present:
+        return None
+    trial = sample[: max(TRIAL_VALUES // length, LEAST_ROWS) * length]
+    trial = trial[: trial.size // length * length]
+    unchanged = trial[: trial.size // present * present].reshape(-1, present).squeeze()
+    gains = parts.trial_size(trial.reshape(-1, length)) < (1 - LEAST_GAIN) * parts.trial_size(
+        unchanged
+    )
+    return length if gains else None
+
+
+def _levels(sample: np.ndarray) -> np.ndarray:
+    """Bytes that rise with the values, as their logarithm does, so that no outlier rules."""
+    raised = (sample.astype(np.float64) - sample.min() + 1).astype(np.float32)
+    logarithms = raised.view(np.int32) - np.float32(1).view(np.int32)
+    return (logarithms // (logarithms.max() // 255 + 1)).astype(np.uint8)
+
+
+def _likeliest_length(levels: np.ndarray) -> int | None:
+    longest = min(levels.size // LEAST_ROWS, LONGEST_ROW)
+    if longest < 2:
+        return None
+    lags = np.arange(longest + 1)
+    distances = np.zeros(lags.size, np.int64)
+    # Flat stretches say nothing, so survey around the places where the level changes.
+    changes = np.flatnonzero(levels[longest:] != levels[longest - 1 : -1]) + longest
+    stretch = min(SURVEYED_VALUES, levels.size // 8) // 16
+    for start in changes[:: changes.size // 16 + 1]:
+        _add_distances(levels[: start + stretch], start, lags, distances)
+
+    # A row length is a lag at which the distance dips below that of half the lag.
+    dips = np.argsort(distances[2:] - distances[lags[2:] // 2], kind="stable")[:SURVEYED_LAGS] + 2
+    divisors = {lag // part for lag in dips for part in lags[1:lag][lag % lags[1:lag] == 0][:8]}
+    lags = np.array(sorted(divisors | {int(np.gcd(*dips[[0, 1 % dips.size]]))} - {1}))
+    distances = np.zeros(2 * lags.size, np.int64)
+    _add_distances(levels, longest, np.concatenate([lags, lags // 2]), distances)
+    at_lag, at_half = distances.reshape(2, -1)
+    dipping = at_lag < (1 - LEAST_GAIN) * at_half
+    if not dipping.any():
+        return None
+    nearest = dipping & (at_lag <= (1 + LEAST_GAIN) * at_lag[dipping].min())
+    return int(lags[nearest.argmax()])
