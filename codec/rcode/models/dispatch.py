@@ -9,8 +9,6 @@ from rcode.models.catalog import Coded
 from rcode.models.choice import Level, Settings
 from rcode.models.view import View
 
-SAMPLE_PIECES = 8
-PIECE_BYTES = 2048
 LEAST_BYTES = 256  # fewer do not pay for a model's header
 LEAST_TEXT = 0.995  # the share of printable bytes in a text
 LEAST_DIGITS = 1 / 8  # of a text that is worth parting
@@ -26,7 +24,7 @@ def encode_array(values: np.ndarray, settings: Settings) -> Coded:
     """Code a C-contiguous, native-endian, non-empty array of any fixed-size dtype."""
     if values.dtype.kind in "biu":
         return parts.encode_numbers(values, settings)
-    if values.dtype in parts.DTYPES and (settings.named or whole.suits(values)):
+    if values.dtype in parts.DTYPES and (settings.named or not whole.share_not_whole(values)):
         return whole.encode(values, settings)
     if settings.named:
         raise ValueError(f"a named family codes whole numbers, not values of type {values.dtype}")
@@ -53,28 +51,20 @@ def encode_bytes(data: np.ndarray, settings: Settings, layout: View | None = Non
     return _or_plain(coded, data, settings.level)
 
 
-def _sample(data: np.ndarray) -> np.ndarray:
-    """Evenly spaced pieces, each starting at a multiple of eight."""
-    if data.size <= SAMPLE_PIECES * PIECE_BYTES:
-        return data
-    step = data.size // SAMPLE_PIECES // 8 * 8
-    return data[: SAMPLE_PIECES * step].reshape(SAMPLE_PIECES, step)[:, :PIECE_BYTES].flatten()
-
-
 def _share(sample: np.ndarray, alphabet: bytes) -> float:
     return 1 - len(sample.tobytes().translate(None, alphabet)) / sample.size
 
 
 def _is_text(data: np.ndarray) -> bool:
     """Whether the bytes are printable, with the spaces and separators that a bright image lacks."""
-    sample = _sample(data)
+    sample = dump.sample_of(data)
     return (
         _share(sample, _TEXT_BYTES) >= LEAST_TEXT and _share(sample, _NUMBER_BYTES) > LEAST_DIGITS
     )
 
 
 def _encode_text(data: np.ndarray, settings: Settings) -> Coded | None:
-    sample = _sample(data)
+    sample = dump.sample_of(data)
     if not settings.named:
         if data.size < LEAST_BYTES or text.count_digits(sample) < LEAST_DIGITS * sample.size:
             return None
@@ -85,9 +75,7 @@ def _encode_text(data: np.ndarray, settings: Settings) -> Coded | None:
 
 
 def _encode_dump(data: np.ndarray, settings: Settings) -> Coded | None:
-    if settings.named or data.size < LEAST_BYTES:
-        return None
-    guess = dump.guess_view(_sample(data), data.size)
+    guess = None if settings.named else dump.guess_view(data)
     if guess is None:
         return None
     layout = dump.as_bits_or_bytes(data, dump.with_rows(data, guess))

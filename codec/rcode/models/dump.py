@@ -2,12 +2,16 @@
 
 import numpy as np
 
-from rcode.models import view, zstd
+from rcode.models import view, whole, zstd
 from rcode.models.choice import Settings
 from rcode.models.view import View, rows_in
 
+LEAST_BYTES = 256
+SAMPLE_PIECES = 8
+PIECE_BYTES = 2048
 MOST_OF_ZSTD = 1.1  # the estimate knows no contexts, so the real model may win from here
 MOST_OF_STORED = 0.97
+MOST_NOT_WHOLE = 0.01  # the estimate leaves out what the others cost
 TRIAL_BYTES = 2**15
 LEAST_TRIAL_ROWS = 8
 WIDER_GAIN = 0.99  # a wider dtype must do better than this share of a narrower one
@@ -16,23 +20,30 @@ _DTYPES = tuple(map(np.dtype, "u1 <u2 >u2 <u4 >u4 <f4 >f4 <u8 >u8 <f8 >f8".split
 _TOKEN_SHIFT = 21  # keeps a float32's sign, exponent and two bits more: four tokens an octave
 
 
-def guess_view(sample: np.ndarray, size: int) -> View | None:
-    """The likeliest view of `size` bytes, or None if none promises to beat zstd.
+def sample_of(data: np.ndarray) -> np.ndarray:
+    """Evenly spaced pieces, each starting at a multiple of eight."""
+    if data.size <= SAMPLE_PIECES * PIECE_BYTES:
+        return data
+    step = data.size // SAMPLE_PIECES // 8 * 8
+    return data[: SAMPLE_PIECES * step].reshape(SAMPLE_PIECES, step)[:, :PIECE_BYTES].flatten()
 
-    `sample` is pieces of the bytes that start and end at multiples of eight.
-    """
+
+def guess_view(data: np.ndarray) -> View | None:
+    """The likeliest dtype of the bytes, or None if none promises to beat zstd."""
+    sample = sample_of(data)
+    if sample.size < LEAST_BYTES:
+        return None
     zstd_size = len(zstd.encode(sample).payload)
     best, least_bits = None, 8 * min(MOST_OF_ZSTD * zstd_size, MOST_OF_STORED * sample.size)
     for dtype in _DTYPES:
         # A header of odd length shows in the size.
-        for start in sorted({0, size % dtype.itemsize}):
+        for start in sorted({0, data.size % dtype.itemsize}):
             values = np.frombuffer(sample, dtype, sample.size // dtype.itemsize - 1, start)
             signed = _is_signed(values)
             typed = np.dtype(dtype.str.replace("u", "i")) if signed else dtype
             bits = _estimate_bits(values.view(typed))
             if bits < least_bits:
-                zstd_size = len(zstd.encode(sample).payload)
-    best, least_bits = View(typed, start=start), WIDER_GAIN * bits
+                best, least_bits = View(typed, start=start), WIDER_GAIN * bits
     return best
 
 
@@ -44,10 +55,7 @@ def with_rows(data: np.ndarray, layout: View) -> View:
 
     values = np.frombuffer(data, layout.dtype, rows_in(layout, data.size), layout.start)
     values = period.sample_of(values)
-    if values.dtype.kind == "f":
-        with np.errstate(invalid="ignore"):
-            values = np.where(np.abs(values) < np.float64(2**53), values, 0).astype(np.int64)
-    length = period.row_length(values)
+    length = period.row_length(whole.as_integers(values) if values.dtype.kind == "f" else values)
     return layout._replace(row_shape=(length,)) if length else layout
 
 
@@ -76,17 +84,12 @@ def _is_signed(values: np.ndarray) -> bool:
 
 def _estimate_bits(values: np.ndarray) -> float:
     """The entropy of the values or of their differences, whichever is less."""
-    if values.dtype.kind == "f":
-        with np.errstate(invalid="ignore"):
-            whole = (np.rint(values) == values) & (np.abs(values) < 2**53)
-            if np.count_nonzero(whole | np.isnan(values)) < 0.9 * values.size:
-                return np.inf
-            others = values.size - np.count_nonzero(whole | np.isnan(values))
-            return (
-                _estimate_bits(np.where(whole, values, -1).astype(np.int64))
-                + others * 8 * values.itemsize
-            )
-    numbers = values.astype(np.int64)
+    if values.dtype.kind != "f":
+        numbers = values.astype(np.int64)
+    elif whole.share_not_whole(values) < MOST_NOT_WHOLE:
+        numbers = whole.as_integers(values)
+    else:
+        return np.inf
     return min(_entropy(numbers), _entropy(numbers[1:] - numbers[:-1]))
 
 

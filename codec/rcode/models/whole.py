@@ -13,13 +13,21 @@ from rcode.models.choice import Settings
 
 LARGEST = 2.0**62  # leaves room in int64 for a marker below the least value
 SAMPLE_VALUES = 1024
-MOST_FRACTIONS = 1 / 2  # of a sample; past this, the integers no longer describe the data
+MOST_NOT_WHOLE = 1 / 4  # past this share, the integers no longer describe the data
 
 
-def suits(values: np.ndarray) -> bool:
-    """Whether a sample of these floats is mostly whole."""
+def share_not_whole(values: np.ndarray) -> float:
+    """Of a sample's finite floats, those that are fractions or too large to be anything else."""
     sample = values.reshape(-1)[:: values.size // SAMPLE_VALUES | 1]
-    return _fractions(sample).size <= MOST_FRACTIONS * np.count_nonzero(np.isfinite(sample))
+    sample = sample[np.isfinite(sample)]
+    whole = (np.rint(sample) == sample) & (np.abs(sample) <= 2 << np.finfo(sample.dtype).nmant)
+    return float(np.count_nonzero(~whole) / max(sample.size, 1))
+
+
+def as_integers(values: np.ndarray) -> np.ndarray:
+    """The values cut to int64, with zero for those that do not fit: good enough for guessing."""
+    with np.errstate(invalid="ignore"):
+        return np.where(np.abs(values) < np.float64(LARGEST), values, 0).astype(np.int64)
 
 
 def encode(values: np.ndarray, settings: Settings) -> Coded:

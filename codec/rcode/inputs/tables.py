@@ -1,0 +1,223 @@
+"""Finds the numbers in a text table, among its titles, header, labels and trailers."""
+
+import contextlib
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rcode.inputs import cells
+from rcode.inputs.cells import Dialect, is_missing, is_number
+from rcode.inputs.lines import Lines
+from rcode.inputs.numbers import Numbers, counted, extent, find_column, listed, tidied
+
+CHUNK_CELLS = 2**18  # parsed at once; an odd cell sends only its chunk the slow way
+LEAST_STEPS = 4  # equal steps in a row of years, or down a column of indices, that are no chance
+_TOTAL = re.compile(r"(grand )?(totals?|sum)\W*", re.IGNORECASE)
+
+
+class _Columns(NamedTuple):
+    """How a row splits, into how many cells, and which of them hold numbers."""
+
+    dialect: Dialect
+    width: int
+    numeric: list[int]
+
+    def split(self, line: str) -> list[str]:
+        """A line's cells, less empty ones beyond the last column."""
+        row = self.dialect.split(line)
+        return row if any(row[self.width :]) else row[: self.width]
+
+    def is_row(self, line: str) -> bool:
+        row = self.split(line)
+        if len(row) != self.width:
+            return False
+        numbers = [row[at] for at in self.numeric if not is_missing(row[at])]
+        return bool(numbers) and all(map(is_number, numbers))
+
+    def resembles_row(self, line: str) -> bool:
+        """Whether a line that is no row may be a damaged one, which must not be passed over."""
+        row = [cell for cell in self.split(line) if cell]
+        if line.startswith("#") or not row or _TOTAL.fullmatch(row[0]):
+            return False
+        full = len(row) == self.width > 1 and self.dialect.separator.strip(" ")
+        cut_short = len(row) < self.width and all(map(is_number, row[1:] or row))
+        mistyped = len(row) == self.width and row[0][0].isdigit()
+        return bool(full or cut_short or mistyped or 2 * sum(map(is_number, row)) > len(row))
+
+
+def read(lines: Lines, column: str | int | None) -> Numbers:
+    columns = _find_columns(lines.sample())
+    start, stop = _find_body(lines, columns)
+    names, header_lines = _find_header(lines, start, columns)
+    start = max(start, header_lines.stop)
+    body = lines.cut(start, stop)
+
+    def title(at: int) -> str:
+        return f"{at + 1} ({names[at]!r})" if names and names[at] else str(at + 1)
+
+    rows = [row for row in map(columns.split, body.sample()) if len(row) == columns.width]
+    if column is None:
+        data = columns.numeric[_is_index(body, columns, names) :]
+    else:
+        data = [find_column(column, names, columns.width)]
+    numbers = [row[at] for row in rows for at in data if is_number(row[at])]
+    point = cells.find_decimal_point(numbers, columns.dialect.separator)
+    columns = columns._replace(dialect=columns.dialect._replace(decimal_point=point))
+    header = lines.texts[header_lines.start] if names else None
+    values = np.concatenate(list(_parse(body, columns, data, header)))
+
+    labels = sorted(set(range(columns.width)).difference(data))
+    notes = [f"column{'s' * (len(data) > 1)} {listed([title(at) for at in data])}"]
+    if labels:
+        role = "labels" if column is None else "not used"
+        notes.append(f"{role}: column{'s' * (len(labels) > 1)} {listed([title(at) for at in labels])}")
+    notes.append(f"header: line {lines.numbers[header_lines.start]}" if names else "no header")
+    if skipped := lines.total - len(values) - bool(names):
+        notes.append(f"{counted(skipped, 'other line')} skipped")
+    if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
+        notes.append(f"{counted(np.count_nonzero(missing), 'missing value')} left out")
+        values = values[~missing]
+    values = tidied(values.reshape(-1) if 1 in values.shape else values)
+    return Numbers(values, f"data: {extent(values)} in {body.span()}, {'; '.join(notes)}")
+
+
+def _find_columns(sample: list[str]) -> _Columns:
+    dialect = Dialect(cells.find_separator(sample))
+    rows = [row for row in map(dialect.split, sample) if any(map(is_number, row))]
+    # Of equally common widths the later wins, since titles come first.
+    count = Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0
+    numeric = []
+    for at, column in enumerate(zip(*(row for row in rows if len(row) == count), strict=True)):
+        filled = [cell for cell in column if not is_missing(cell)]
+        if 2 * sum(map(is_number, filled)) > len(filled):
+            numeric.append(at)
+    if not numeric:
+        raise ValueError(f"no column holds plain numbers; a line reads {sample[len(sample) // 2][:60]!r}")
+    return _Columns(dialect, count, numeric)
+
+
+def _find_body(lines: Lines, columns: _Columns) -> tuple[int, int]:
+    """The first row and the end of the last. A line of totals is no row."""
+    rows = (at for at, line in enumerate(lines.texts) if columns.is_row(line))
+    start = next(rows, None)
+    if start is None:
+        raise ValueError("no line has a number in each of the numeric columns")
+    stop = len(lines.texts)
+    while stop - 1 > start:
+        line = lines.texts[stop - 1]
+        is_total = _TOTAL.fullmatch(columns.split(line)[0])
+        if not is_total and (columns.is_row(line) or columns.resembles_row(line)):
+            break
+        stop -= 1
+    return start, stop
+
+
+def _find_header(lines: Lines, start: int, columns: _Columns) -> tuple[list[str], range]:
+    """The columns' names, if any, and the line that holds them."""
+    first = columns.split(lines.texts[start])
+    second = columns.split(lines.texts[start + 1]) if start + 1 < len(lines.texts) else first
+    above = [columns.split(line.lstrip("#% ")) for line in lines.texts[:start]]
+    fitting = [at for at, row in enumerate(above) if _may_name(row, columns)]
+    # A header of numbers reads as a row: pandas leaves its corner empty, and years go in steps.
+    cornered = not fitting and not first[0] and second[0] and columns.width > 2
+    if cornered or (_in_steps(first[1:]) and not _in_steps(second[1:]) and not fitting):
+        return first, range(start, start + 1)
+    if not fitting:
+        return [], range(0)
+
+    # Below the header may come a line of units or a rule, but a damaged first row is an error.
+    wordy = [at for at in fitting if 2 * sum(map(is_number, above[at][1:])) < columns.width - 1]
+    header = wordy[-1] if wordy else fitting[-1]
+    for at in range(header + bool(wordy), start):
+        row = above[at]
+        numbered = at == header and (len(row) < columns.width or not is_number(row[0]))
+        if not numbered and columns.resembles_row(lines.texts[at]) and any(map(is_number, row)):
+            _parse_row(lines, at, columns, columns.numeric)
+    names = [""] * (columns.width - len(above[header])) + above[header]
+    if len(above[header]) == 1 and columns.width == 2 and columns.dialect.separator == ",":
+        return [], range(0)
+    return names, range(header, header + 1)
+
+
+def _may_name(row: list[str], columns: _Columns) -> bool:
+    """Whether these cells could be the header. R leaves out the name of its row names."""
+    if len(row) == columns.width:
+        return 2 * sum(map(bool, row)) >= len(columns.numeric) and any(re.search(r"\w", cell) for cell in row[-2:] + row[1:2])
+    return len(row) == columns.width - 1 > 1 and all(row)
+
+
+def _in_steps(row: list[str]) -> bool:
+    if len(row) <= LEAST_STEPS or not all(cell.isdecimal() and len(cell) < 19 for cell in row):
+        return False
+    steps = set(np.diff([int(cell) for cell in row]))
+    return len(steps) == 1 and steps.pop() > 0
+
+
+def _is_index(body: Lines, columns: _Columns, names: list[str]) -> bool:
+    """Whether the first column, though numeric, only names or numbers the rows."""
+    if columns.numeric[0] or len(columns.numeric) == 1:
+        return False
+    unnamed = bool(names) and not names[0]
+    return unnamed or _in_steps([columns.split(line)[0] for line in body.texts[:100] if columns.is_row(line)])
+
+
+def _parse(
+    body: Lines, columns: _Columns, data: list[int], header: str | None
+) -> Iterator[np.ndarray]:
+    step = max(CHUNK_CELLS // columns.width, 1)
+    for start in range(0, len(body.texts), step):
+        chunk = body.cut(start, start + step)
+        values = _load(chunk.texts, columns, data)
+        if values is None:
+            rows = [
+                _parse_row(chunk, at, columns, data)
+                for at, line in enumerate(chunk.texts)
+                if line != header and (columns.is_row(line) or not line.lstrip().startswith("#"))
+            ]
+            values = _converted(list(itertools.chain(*rows))).reshape(-1, len(data))
+        yield tidied(values)
+
+
+def _load(texts: list[str], columns: _Columns, data: list[int]) -> np.ndarray | None:
+    """The chunk by NumPy's fast reader, or None if that meets anything unusual."""
+    separator = columns.dialect.separator
+    if columns.dialect.decimal_point != "." or separator == cells.WIDE_SPACES:
+        return None
+    ignored = dict.fromkeys(set(range(columns.width)).difference(data), len)
+    for dtype in (np.int64, np.float64):
+        try:
+            values = np.loadtxt(
+                texts, dtype, None, separator.strip(" ") or None, ignored, ndmin=2, quotechar='"'
+            )
+        except (ValueError, OverflowError):
+            continue
+        exact = dtype is np.int64 or not (np.abs(values) >= 2**53).any()
+        commented = 0 not in data and any(line.startswith("#") for line in texts)
+        if values.shape == (len(texts), columns.width) and exact and not commented:
+            return values[:, data]
+    return None
+
+
+def _parse_row(lines: Lines, at: int, columns: _Columns, data: list[int]) -> list[str]:
+    row = columns.split(lines.texts[at])
+    place = f"line {lines.numbers[at]}"
+    if len(row) != columns.width:
+        raise ValueError(f"{place} has {counted(len(row), 'cell')}, but the table's rows have {columns.width}")
+    numbers = []
+    for index in data:
+        number = columns.dialect.plain(row[index])
+        if number is None:
+            raise ValueError(f"{place}, column {index + 1}: {row[index][:40]!r} is not a number")
+        numbers.append(number)
+    return numbers
+
+
+def _converted(numbers: list[str]) -> np.ndarray:
+    for dtype in (np.int64, np.uint64):
+        with contextlib.suppress(ValueError, OverflowError):
+            return np.array(numbers, dtype)
+    return np.array(numbers, np.float64)
