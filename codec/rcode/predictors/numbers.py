@@ -1,5 +1,6 @@
 """Runs a rule for numbers along a sequence: to code it, to measure it or to forecast it."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -116,6 +117,10 @@ class NumberRun:
             nats[0] = serial.integer_bits(self.rule.family.signed, int(values[0])) * exact.LN2
         self._seen += values.size
         return nats
+
+    def chance(self, value: np.ndarray) -> float:
+        """q of the one number in `value`, which is not learned."""
+        return exact.exp(-copy.copy(self).nats(value).item())
 
     def forecast(self) -> tuple[np.ndarray, np.ndarray]:
         """The edges of bins that hold nearly all of the next value's mass, and their masses."""

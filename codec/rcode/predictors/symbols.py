@@ -123,3 +123,7 @@ class SymbolRun:
         """The edges of one bin for each symbol, and their masses."""
         weights = self._tree[self._tree.size // 2 :][: self.rule.symbols]
         return np.arange(self.rule.symbols + 1), weights / self._tree[1]
+
+    def chance(self, value: np.ndarray) -> float:
+        """q of the one symbol in `value`, which is not learned."""
+        return float(self._tree[self._tree.size // 2 + int(value.item())] / self._tree[1])

@@ -12,7 +12,7 @@ from rcode.errors import FormatError
 from rcode.families import minimax
 from rcode.families.sample import Sample
 from rcode.models.named import fields, pack_names
-from rcode.models.named.pair import Pair, Run, run_of, whole_numbers
+from rcode.models.named.pair import Pair, Run, run_of
 from rcode.predictors import nml
 from rcode.predictors.base import NumberRule
 from rcode.predictors.numbers import NumberRun
@@ -34,7 +34,7 @@ def fitted_bits(given: Pair, fitted: Pair) -> int:
 
 
 def encode(given: Pair, values: np.ndarray, sample: Sample | None = None) -> Encoded:
-    flat = whole_numbers(values, given.family).reshape(-1)
+    flat = values.reshape(-1)
     sample = sample or Sample(flat, whole=True)
     stream = Stream()
     pair = Pair(*(fields.code(stream, choice) for choice in given.fitted(flat, sample)))
@@ -48,7 +48,7 @@ def encode(given: Pair, values: np.ndarray, sample: Sample | None = None) -> Enc
 
 
 def decode(family: str, predictor: str, data: memoryview, out: np.ndarray) -> None:
-    if out.dtype.kind not in "biuf":
+    if out.dtype.kind not in "biu":
         raise FormatError(f"the data is damaged: a named family cannot code {out.dtype}")
     stream = Stream(data)
     try:
@@ -68,8 +68,7 @@ def decode(family: str, predictor: str, data: memoryview, out: np.ndarray) -> No
         values = np.zeros(chunk.size, run.dtype)
         run.code(stream, values)
         stream.prepare()
-        with np.errstate(over="ignore"):
-            chunk[:] = values
+        chunk[:] = values
     if len(data) != max((stream.bits + 7) // 8, least):
         raise FormatError("the data is damaged: a block has the wrong length")
 

@@ -148,20 +148,3 @@ def _refuse(
         flat = flat.astype(np.float64) if flat.dtype.kind in "bf" else flat
         position = int(np.argmin((low <= flat) & (flat <= high)))
         raise OutsideModel(values.flat[position].item(), position, reason)
-
-
-def whole_numbers(values: np.ndarray, family: Family) -> np.ndarray:
-    """`values` as booleans or integers, which must not change them."""
-    if values.dtype.kind in "biu":
-        return values
-    if values.dtype.kind != "f":
-        raise ValueError(f"a family takes numbers, not {values.dtype}: leave the family out")
-    with np.errstate(invalid="ignore"):
-        integers = values.astype(np.int64)
-    changed = (integers != values) | (np.signbit(values) & (integers == 0))
-    if changed.any():
-        position = int(np.argmax(changed))
-        other = "leave the family out to compress" if not family.discrete else "use gaussian on"
-        reason = f"is not a whole number, which {family.name} codes: {other} real values"
-        raise OutsideModel(values.flat[position].item(), position, reason)
-    return integers

@@ -1,0 +1,95 @@
+"""`rcode regret`."""
+
+import contextlib
+import itertools
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+import rcode
+from rcode import names
+from rcode.analysis import plots, wording
+from rcode_cli import options
+from rcode_cli.report import figure_for, plot_options, print_json
+
+if TYPE_CHECKING:
+    from rcode.analysis.regret import Row
+
+_COLUMNS = {
+    "worst": "worst_bits",
+    "minimax": "minimax_bits",
+    "2π limit": "asymptote_bits",
+    "bound": "bound_bits",
+    "expected": "expected_bits",
+    "worst expected": "worst_expected_bits",
+    "2πe limit": "expected_asymptote_bits",
+}
+_LEGEND = """\
+Regrets are in bits. "expected" is under the middle of the range, and "worst expected" under
+its worst member. c is in nats: worst = ½ ln(n + 1) + c. * marks the worst of the likely
+sequences, where not all could be searched."""
+
+
+@click.command()
+@click.option("--family", default="bernoulli", metavar="NAME", help="The default is bernoulli.")
+@click.option(
+    "--predictor", "predictors", multiple=True, metavar="NAME", help="Repeat it; the default is all."
+)
+@click.option(
+    "-n",
+    "lengths",
+    multiple=True,
+    type=click.IntRange(min=1),
+    default=(10, 100, 1000, 10_000),
+    metavar="N",
+    help="A length. Repeat it; the default is 10 to 10,000.",
+)
+@click.option("--low", type=float, help="The least mean, and last-step's A.")
+@click.option("--high", type=float, help="The greatest mean, and last-step's B.")
+@plot_options
+@options.as_json
+def regret(
+    family: str,
+    predictors: tuple[str, ...],
+    lengths: tuple[int, ...],
+    low: float | None,
+    high: float | None,
+    plot: Path | None,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Compute worst-case and expected regret against the length n."""
+    figure = figure_for(plot, force, panels=2)
+    ordered = sorted(set(lengths))
+    rows = [
+        row for name in predictors or ["nml"] for row in rcode.regret(family, name, ordered, low, high)
+    ]
+    if not predictors:
+        for name in names.PREDICTORS:
+            with contextlib.suppress(ValueError):  # it does not suit this family or range
+                rows += rcode.regret(family, name, ordered, low, high) if name != "nml" else []
+    if plot:
+        plots.draw_regrets(figure, rows, plot)
+    if as_json:
+        print_json([row._asdict() | {"constant_nats": row.constant_nats} for row in rows])
+        return
+    for _, model in itertools.groupby(rows, key=lambda row: row.model):
+        click.echo(f"{_table(list(model))}\n")
+    click.echo(_LEGEND)
+
+
+def _table(rows: list["Row"]) -> str:
+    cells = [("n", *_COLUMNS, "c", "worst mean", "")]
+    for row in rows:
+        figures = (*(getattr(row, name) for name in _COLUMNS.values()), row.constant_nats)
+        cells.append(
+            (
+                f"{row.n:,}",
+                *("-" if figure is None else f"{figure:.4f}" for figure in figures),
+                "-" if row.worst_mean is None else f"{row.worst_mean:.4g}",
+                "" if row.is_exhaustive else "*",
+            )
+        )
+    heading = "{}; means in [{:g}, {:g}]; {}".format(rows[0].model, *rows[0].mean_range, rows[0].bound)
+    return f"{heading}\n{wording.table(cells, '>' * len(cells[0]))}"

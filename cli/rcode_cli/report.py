@@ -1,0 +1,113 @@
+"""`rcode report`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import numpy as np
+
+import rcode
+from rcode.analysis import plots, wording
+from rcode_cli import messages, options
+
+if TYPE_CHECKING:
+    from rcode.analysis.figures import Report
+
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+def _picture(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in _PICTURES:
+        raise click.BadParameter(f"the name must end in {' or '.join(_PICTURES)}")
+    return path
+
+
+plot_options = options.group(
+    click.option(
+        "--plot",
+        type=click.Path(dir_okay=False, path_type=Path),
+        callback=_picture,
+        help="Draw the regret against n in this .png, .svg or .pdf.",
+    ),
+    click.option("-f", "--force", is_flag=True, help="Overwrite the plot."),
+)
+
+
+def figure_for(plot: Path | None, force: bool, panels: int = 1) -> Any:
+    """An empty figure if one is wanted, so that a plot that cannot be made fails at once."""
+    if plot and plot.exists() and not force:
+        raise FileExistsError(f"{plot} exists already; -f overwrites it")
+    return plot and plots.new_figure(panels)
+
+
+def print_json(figures: Any) -> None:
+    """JSON has no infinity, so the open end of a range becomes null."""
+    click.echo(json.dumps(json.loads(json.dumps(figures), parse_constant=lambda _: None), indent=2))
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--column", metavar="NAME", help="One column of a table: its name, or 1, 2, …")
+@options.level
+@options.family
+@options.predictor
+@click.option("--rank", "ranks", is_flag=True, help="Rank all families and predictors that fit.")
+@plot_options
+@options.raw
+@options.threads
+@options.as_json
+def report(
+    file: Path,
+    column: str | None,
+    ranks: bool,
+    plot: Path | None,
+    force: bool,
+    dtype: np.dtype | None,
+    shape: tuple[int, ...] | None,
+    bits: bool,
+    as_json: bool,
+    **coding: Any,
+) -> None:
+    """Show how far the numbers in FILE compress from the ideal."""
+    from rcode.analysis import measuring
+    from rcode.inputs import reading
+
+    figure = figure_for(plot, force)
+    try:
+        values, reading_note = reading.read_numbers(
+            file, column, options.raw_layout(dtype, shape, bits)
+        )
+        found = rcode.report(values, **coding)
+        ranking = rcode.rank(values) if ranks else []
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None
+    default_bytes = None
+    if found.family and found.file_bytes:
+        default_bytes = len(rcode.compress(values, threads=coding["threads"]))
+    if plot:
+        plots.draw_growth(figure, measuring.growth(values, **coding), plot)
+
+    if as_json:
+        figures = {"file": str(file), "read": reading_note, **found.as_dict()}
+        extras = {"default_bytes": default_bytes, "ranking": [each.as_dict() for each in ranking]}
+        print_json(figures | {name: extra for name, extra in extras.items() if extra})
+        return
+    click.echo(messages.printable(f"{file}: {reading_note}"))
+    click.echo(found)
+    if default_bytes:
+        click.echo(wording.compared(found, default_bytes))
+    if ranking:
+        click.echo(f"\n{_ranking(ranking, found.values)}")
+
+
+def _ranking(ranking: list["Report"], count: int) -> str:
+    rows = [("family, predictor", "total bits", "bits a value", "regret")]
+    for each in ranking:
+        total = each.model_bits or 0
+        rows.append(
+            (each.model, f"{total:,.1f}", f"{total / each.values:.4f}", f"{each.regret_bits:,.1f}")
+        )
+    ranked = ranking[0].values
+    which = f"{ranked:,} of the values, drawn at random" if ranked < count else "all the values"
+    return f"Ranked on {which}:\n{wording.table(rows, '<>>>')}"

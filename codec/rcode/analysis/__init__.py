@@ -1,0 +1,1 @@
+"""Reports on data, and the regret of the predictors in theory."""

@@ -1,0 +1,94 @@
+"""`rcode.report`: measures data under the default model or a named pair."""
+
+import dataclasses
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from rcode import api
+from rcode.analysis.figures import Report
+from rcode.container import pipeline, split
+from rcode.histogram import Histogram
+from rcode.models import choice
+from rcode.models.choice import Level
+
+
+def report(
+    data: Any,
+    *,
+    level: Level = "default",
+    family: Any = None,
+    predictor: Any = None,
+    threads: int | None = None,
+) -> Report:
+    """How far `compress`, with the same arguments, comes from the ideal length.
+
+    An array of floats under a continuous family is not coded: its figures are log-densities.
+    """
+    data = np.asarray(data) if isinstance(data, list | tuple) else data
+    array = as_array(data)
+    settings = api.settings_for(level, family, predictor)
+    if not settings.named:
+        total, measure = Report(level), functools.partial(_under_level, level)
+    else:
+        from rcode.analysis import named
+
+        pair = named.Pair.of(family, predictor)
+        total, measure = Report(str(pair), pair.family.name), functools.partial(named.coded, pair)
+        if array.dtype.kind == "f" and not pair.family.discrete:
+            return named.modelled(pair, array.astype(np.float64)) if array.size else total
+        array = named.whole_numbers(array, pair.family)
+    # This comes first because it names a bad value by its position in the whole array.
+    size = len(api.compress(data, level=level, family=family, predictor=predictor, threads=threads))
+    jobs = (functools.partial(measure, block) for block in split.blocks(array, settings))
+    total = sum(pipeline.in_order(jobs, threads), total)
+    return dataclasses.replace(total, input_bytes=as_array(data).nbytes, file_bytes=size)
+
+
+def as_array(data: Any) -> np.ndarray:
+    if isinstance(data, np.ndarray | np.generic | list | tuple) and not isinstance(data, bytes):
+        return np.asarray(data)
+    if isinstance(data, bytes | bytearray | memoryview):
+        return np.frombuffer(bytes(data), np.uint8)
+    hint = ": give its .toarray(), or its .data" if hasattr(data, "toarray") else ""
+    raise TypeError(f"a report needs a NumPy array or bytes, not {type(data).__name__}{hint}")
+
+
+def as_integers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Floats as integers, and which of them that changes."""
+    with np.errstate(invalid="ignore"):
+        integers = values.astype(np.int64)
+    return integers, integers != values
+
+
+def _under_level(level: Level, values: np.ndarray) -> Report:
+    block = Report(level, values=values.size, blocks=1)
+    if values.dtype.kind == "f":
+        integers, changed = as_integers(values)
+        values = values if changed.any() else integers
+    if values.dtype.kind not in "biu":
+        nothing: dict[str, Any] = dict.fromkeys(
+            ["ideal_bits", "model_bits", "coded_bits", "minimax_bits"]
+        )
+        return dataclasses.replace(block, **nothing)
+    lengths = choice.measure(values, level)
+    return dataclasses.replace(
+        block,
+        model=lengths.model,
+        ideal_bits=lengths.ideal_bits,
+        model_bits=lengths.model_bits,
+        coded_bits=math.ceil(lengths.coded_bits),
+        minimax_bits=lengths.minimax_bits,
+        histogram=Histogram.of(values),
+    )
+
+
+def growth(data: Any, points: int = 24, **options: Any) -> list[Report]:
+    """Reports on ever longer starts of the data, ending with all of it."""
+    array = as_array(data)
+    if options.get("family") is not None or array.ndim == 0 or len(array) < points:
+        array = array.reshape(-1)
+    lengths = np.unique(np.geomspace(1, max(len(array), 1), points).round().astype(int))
+    return [report(array[:length], **options) for length in lengths]

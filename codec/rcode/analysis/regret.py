@@ -1,0 +1,224 @@
+"""The worst-case and the expected regret of a predictor against the length n, with no data."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rcode.analysis import worst_case
+from rcode.exact import LN2
+from rcode.families import minimax
+from rcode.families.base import Scalar
+from rcode.families.inverse_gaussian import InverseGaussian
+from rcode.histogram import Histogram
+from rcode.models.named.pair import Pair
+from rcode.predictors.base import Additive, Ranged, SymbolRule
+from rcode.predictors.last_step import Forward, LastStep, PlugIn
+from rcode.predictors.mixture import Mixture
+from rcode.predictors.nml import Nml
+from rcode.predictors.symbols import SymbolRun
+from rcode.predictors.xie_barron import Faces
+
+MAX_LENGTH = 10**7
+FARTHEST_MEAN = 1e12  # where the search of a range without an upper end stops
+
+# With no data to fit them to, parameters that are left out take these values.
+_EXAMPLES = {"trials": 10, "symbols": 4, "shape": 1, "sigma": 1}
+_SEARCHED_BITS = 10_000  # the longest sequences of which every order is searched
+_SEARCHED_NUMBERS = 2_000
+_ROUND_ROBIN_WORK = 30_000_000  # values to run through, over all sizes of alphabet tried
+_GRID = 200  # sums at which a smooth regret is worked out
+_TRUE_MEANS = 9  # at which the expected regret is; the middle one is shown as well
+
+Regrets = Callable[[np.ndarray], np.ndarray]
+
+
+class Row(NamedTuple):
+    """Regrets in bits at one length, over the means in `mean_range`."""
+
+    model: str
+    mean_range: tuple[float, float]
+    n: int
+    worst_bits: float
+    worst_mean: float | None  # of a sequence that has that regret
+    is_exhaustive: bool  # or else only the likely worst sequences were tried
+    minimax_bits: float
+    asymptote_bits: float  # (d/2) log(n/2π) + log C_J
+    bound: str
+    bound_bits: float
+    expected_bits: float | None  # under the member in the middle of the range
+    worst_expected_bits: float | None
+    expected_asymptote_bits: float  # (d/2) log(n/2πe) + log C_J
+
+    @property
+    def constant_nats(self) -> float:
+        """The c of ½ ln(n + 1) + c, by which Takimoto and Warmuth compare rules for bits."""
+        return self.worst_bits * LN2 - math.log(self.n + 1) / 2
+
+
+class _Worst(NamedTuple):
+    nats: float
+    mean: float | None = None
+    is_exhaustive: bool = True
+    average: Regrets | None = None  # over the sequences that have each sum
+
+
+def regret(
+    family: Any,
+    predictor: Any,
+    lengths: Iterable[int],
+    low: float | None = None,
+    high: float | None = None,
+) -> list[Row]:
+    """The regret at each length over the sequences whose mean is in [`low`, `high`].
+
+    That range is also given to the predictor, unless it has its own.
+    """
+    given = Pair.of(family, predictor)
+    chosen = dataclasses.replace(given.family, **{key: _EXAMPLES[key] for key in given.left_out()})
+    core = chosen.core(whole=chosen.discrete)
+    strategy = given.predictor
+    own = (strategy.low, strategy.high) if isinstance(strategy, Ranged) else (None, None)
+    usual = _usual_range(core, is_bounded=isinstance(strategy, LastStep | Forward))
+    low, high = (
+        next(end for end in ends if end is not None)
+        for ends in zip((low, high), own, usual, strict=True)
+    )
+    means = Nml(low, high).mean_range(core)
+    if means != (core.lowest, core.highest()):
+        Nml(low, high).require_finite_integral(core)
+        if isinstance(strategy, Ranged) and own == (None, None):
+            strategy = dataclasses.replace(strategy, low=low, high=high)
+    elif math.isinf(core.highest()):
+        raise ValueError(f"over all {chosen.name} means no regret is bounded: narrow the range")
+    if strategy == Forward() and not core.alphabet():
+        strategy = Forward(sum(means) / 2)
+    return [_row(Pair(chosen, strategy), core, length, means) for length in lengths]
+
+
+def _usual_range(family: Any, is_bounded: bool) -> tuple[float, float]:
+    if math.isfinite(family.highest()):
+        return 0.0, family.highest()
+    return 1.0, math.inf if isinstance(family, InverseGaussian) and not is_bounded else 4.0
+
+
+def _row(pair: Pair, family: Any, length: int, means: tuple[float, float]) -> Row:
+    if not 1 <= length <= MAX_LENGTH:
+        raise ValueError(f"a length must be from 1 to {MAX_LENGTH:,}, not {length:,}")
+    worst = _worst(pair, family, length, means)
+    expected = None
+    if worst.average:
+        truths = _spaced(family, *means, _TRUE_MEANS)
+        expected = [_expected(family, length, mean, worst.average) / LN2 for mean in truths]
+    bound = pair.predictor.bound(family, length, means, family.discrete)
+    asymptote = minimax.asymptote(family, length, *means)
+    return Row(
+        model=str(pair),
+        mean_range=means,
+        n=length,
+        worst_bits=float(worst.nats) / LN2,
+        worst_mean=worst.mean,
+        is_exhaustive=worst.is_exhaustive,
+        minimax_bits=minimax.log_sum(family, length, *means) / LN2,
+        asymptote_bits=asymptote / LN2,
+        bound=bound.formula,
+        bound_bits=bound.nats / LN2,
+        expected_bits=expected[_TRUE_MEANS // 2] if expected else None,
+        worst_expected_bits=max(expected) if expected else None,
+        expected_asymptote_bits=(asymptote - minimax.dimension(family) / 2) / LN2,
+    )
+
+
+def _worst(pair: Pair, family: Any, length: int, means: tuple[float, float]) -> _Worst:
+    if isinstance(pair.predictor, Nml):
+        nats = minimax.log_sum(family, length, *pair.predictor.mean_range(family))
+        covers_all = isinstance(family, Scalar) and means == (family.lowest, family.highest())
+        return _Worst(nats, average=(lambda sums: np.full(sums.size, nats)) if covers_all else None)
+    rule = pair.predictor.rule(family, length)
+    if isinstance(rule, SymbolRule):
+        return _of_bits(rule, length, means) if rule.symbols == 2 else _of_symbols(rule, length)
+    if isinstance(rule, PlugIn) and math.isfinite(means[1]):
+        return _of_plug_in(rule, length, *means)
+    if isinstance(rule, Mixture) and not rule.spells_first:
+        return _of_mixture(rule, length, *means)
+    raise ValueError(f"the worst case of {pair} is not worked out: use jeffreys on a finite range")
+
+
+def _of_bits(rule: SymbolRule, length: int, means: tuple[float, float]) -> _Worst:
+    game = worst_case.BitGame(rule)
+    if isinstance(rule, Additive | Faces):
+        worst = average = worst_case.in_any_order(game, length)
+    elif length <= _SEARCHED_BITS:
+        worst, average = worst_case.search(game, length)
+    else:
+        share = min(max(0.5, means[0]), means[1])
+        return _Worst(worst_case.evenly_spread(game, length, share), share, is_exhaustive=False)
+    first = min(math.ceil(means[0] * length), length)
+    ones = first + int(np.argmax(worst[first : max(math.floor(means[1] * length), first) + 1]))
+    return _Worst(
+        worst[ones], ones / length, True, lambda sums: np.interp(sums, range(length + 1), average)
+    )
+
+
+def _of_symbols(rule: SymbolRule, length: int) -> _Worst:
+    """Tries the sequences that go round and round the first few symbols."""
+    tries = max(2, min(rule.symbols, _ROUND_ROBIN_WORK // length))
+    worst = -math.inf
+    for used in np.unique(np.linspace(1, min(rule.symbols, length), tries).round().astype(int)):
+        values = np.arange(length) % used
+        nats = SymbolRun(rule).nats(values).sum() - Histogram.of(values).ideal_bits * LN2
+        worst = max(worst, nats)
+    return _Worst(worst, is_exhaustive=False)
+
+
+def _of_plug_in(rule: PlugIn, length: int, low: float, high: float) -> _Worst:
+    """Tries the sequences of the two extreme values, which each step of the rule guards against."""
+    game, searched = worst_case.EndGame(rule, low, high), min(length, _SEARCHED_NUMBERS)
+    worst = worst_case.search(game, searched).worst
+    share = int(np.argmax(worst)) / searched
+    nats = worst.max() if searched == length else worst_case.evenly_spread(game, length, share)
+    return _Worst(nats, low + share * (high - low), is_exhaustive=False)
+
+
+def _of_mixture(rule: Mixture, length: int, low: float, high: float) -> _Worst:
+    regrets = functools.partial(worst_case.of_mixture, rule, float(length))
+    sums = length * np.array(_spaced(rule.family, low, high, _GRID))
+    if rule.family.discrete:
+        first, last = math.ceil(low * length), math.floor(high * length)
+        near_ends = np.add.outer([first, last], np.arange(-_GRID // 10, _GRID // 10)).ravel()
+        sums = np.clip(np.append(sums.round(), near_ends), first, max(first, last))
+    elif math.isinf(high):
+        sums = np.append(sums, length * np.geomspace(low, FARTHEST_MEAN, _GRID))
+    nats = regrets(sums)
+    return _Worst(nats.max(), float(sums[nats.argmax()]) / length, math.isfinite(high), regrets)
+
+
+def _spaced(family: Scalar, low: float, high: float, count: int) -> list[float]:
+    """Means from `low` to `high`, evenly apart as the Jeffreys prior sees them."""
+    high = high if math.isfinite(high) else FARTHEST_MEAN
+    arcs = np.linspace(family.arc(low), family.arc(high), count)[1:-1].tolist()
+    return [low, *map(family.mean_at, arcs), high]
+
+
+def _expected(family: Scalar, length: int, truth: float, regrets: Regrets) -> float:
+    """E log p(xⁿ | μ)/q(xⁿ): the regret against θ̂, less what θ̂ gains on the true member."""
+    if family.variance(truth) == 0:
+        return float(regrets(np.array([truth * length]))[0])
+    reach = 9 / math.sqrt(length) + 30 / length  # in φ; the sum falls outside once in 10¹² times
+    ends = family.arc(family.lowest), family.arc(family.highest())
+    low, high = np.clip(family.arc(truth) + np.array([-reach, reach]), *ends).tolist()
+    first, last = family.mean_at(low) * length, family.mean_at(high) * length
+    if family.discrete and last - first < 10 * _GRID:
+        means = (np.arange(math.floor(first), round(last) + 1) / length).tolist()
+        widths = np.ones(len(means))
+    else:
+        middles = low + (high - low) * (np.arange(_GRID) + 0.5) / _GRID
+        means = [family.mean_at(arc) for arc in middles.tolist()]
+        widths = np.sqrt([family.variance(mean) for mean in means])
+    sums = np.round(np.array(means) * length, 6)
+    gains = np.array([length * family.divergence(mean, truth) for mean in means])
+    peaks = np.array([family.log_peak(total, length) for total in sums.tolist()])
+    return float(np.average(regrets(sums) - gains, weights=widths * np.exp(peaks - gains)))

@@ -1,0 +1,104 @@
+"""A report in words that need neither paper."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rcode.analysis.figures import Report
+
+_MUCH = 0.05  # a saving below this share is not worth acting on
+
+
+def table(rows: Sequence[Sequence[str]], alignment: str) -> str:
+    """Rows in columns, each aligned by its "<" or ">"."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, alignment, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    )
+
+
+def explained(report: "Report") -> str:
+    rows = [
+        (name, f"{value:,}" if isinstance(value, int) else f"{value:,.1f}", unit, meaning)
+        for name, value, unit, meaning in _rows(report)
+        if value is not None
+    ]
+    blocks = f" in {report.blocks:,} blocks" if report.blocks > 1 else ""
+    heading = f"{report.values:,} values{blocks} under {report.model}"
+    return "\n\n".join([heading, table(rows, "<><<"), "\n".join(_verdict(report))]).rstrip()
+
+
+def _rows(report: "Report") -> Iterator[tuple[str, float | None, str, str]]:
+    members = f"{report.family} distribution" if report.family else "probabilities in each context"
+    means = " for means in [{:g}, {:g}]".format(*report.mean_range) if report.mean_range else ""
+    standing = "proven" if report.bound_is_proven else "asymptotic only"
+    yield "i.i.d. ideal", report.iid_ideal_bits, "bits", "the best fixed probability for each value"
+    yield "ideal", report.ideal_bits, "bits", f"the best {members}, in hindsight"
+    yield "model", report.model_bits, "bits", "the predictor, which learns as it goes"
+    yield "parameters", report.parameter_bits or None, "bits", "of those, to store what was fitted"
+    yield "coded", report.coded_bits, "bits", "what the coder wrote"
+    yield "frame", report.frame_bytes, "bytes", "headers and checksums"
+    yield "file", report.file_bytes, "bytes", f"from {report.input_bytes:,}"
+    yield "regret", report.regret_bits, "bits", "model less ideal: the price of learning"
+    yield "minimax regret", report.minimax_bits, "bits", f"the least that a code can promise{means}"
+    yield "bound", report.bound_bits, "bits", f"{report.bound} ({standing})"
+
+
+def _verdict(report: "Report") -> Iterator[str]:
+    if not report.values:
+        return
+    if report.ideal_bits is None or report.model_bits is None:
+        yield "These are not whole numbers. Name a family, such as gaussian, to see an ideal."
+        return
+    if report.coded_bits is None:
+        yield "Real values have densities, not code lengths: only differences between them count."
+        return
+    saving = _percent(1 - report.ideal_bits / max(report.model_bits, 1))
+    if not report.family:
+        yield from _contexts(report)
+        yield f"Knowing the best probabilities in advance would save {saving} of the model's length."
+        yield "Only other contexts could save more; the max level tries many."
+        return
+    yield f"No {report.family} distribution would save more than {saving} of the model's length."
+    if report.coded_bits < (1 - _MUCH / 50) * report.model_bits - 8:
+        yield "The coder beat the model, because it spells out values that are all but impossible."
+    yield from _fit(report)
+
+
+def _contexts(report: "Report") -> Iterator[str]:
+    if report.iid_ideal_bits and report.coded_bits is not None:
+        saving = 1 - report.coded_bits / report.iid_ideal_bits
+        if saving > _MUCH / 5:
+            yield f"Contexts save {_percent(saving)} against taking the values as independent."
+        else:
+            yield "Contexts gain nothing here: the values look independent of each other."
+
+
+def _fit(report: "Report") -> Iterator[str]:
+    if report.histogram and report.ideal_bits:
+        # A free distribution must be learned too: roughly, each distinct value is spelled once.
+        values = report.histogram.values
+        span = float(values[-1]) - float(values[0]) + 1
+        learning = values.size * (math.log2(span / values.size) + math.log2(report.values) / 2)
+        saving = 1 - (report.histogram.ideal_bits + learning) / report.ideal_bits
+        if saving > _MUCH:
+            yield f"The family fits poorly: another distribution saves about {_percent(saving)}."
+    yield "A family cannot see order or position. The default model can, and may do better."
+
+
+def compared(report: "Report", default_bytes: int) -> str:
+    """What the default model's size says of a report under a named family."""
+    saving = 1 - default_bytes / (report.file_bytes or 1)
+    if saving > _MUCH:
+        verdict = f"this file could be {_percent(saving)} smaller"
+    else:
+        verdict = "it finds no way to make this file much smaller"
+    return f"The default model needs {default_bytes:,} bytes, so {verdict}."
+
+
+def _percent(share: float) -> str:
+    return f"{100 * max(share, 0):.2g}%" if share < 0.99 else f"{share:.1%}"
