@@ -47,12 +47,12 @@ def test_code_length(case):
     family = family_of(case)
     whole = family.discrete or "binned_ideal_bits" in case
     values = np.array(case["sequence"], int if whole else float)
-    sample=Sample(values,whole)
-    pair=Pair(family,predictor_of(case)).fitted(values,sample)
-    model=sum(x.sum() for x in blocks.nats(pair,values,sample))/math.log(2)
+    sample = Sample(values, whole)
+    pair = Pair(family, predictor_of(case)).fitted(values, sample)
+    model = sum(x.sum() for x in blocks.nats(pair, values, sample)) / math.log(2)
     assert model == pytest.approx(case["code_length_bits"], abs=1e-9)
     ideal = case.get("binned_ideal_bits", case["ideal_bits"])
-    assert sample.ideal_nats(family.core(whole))/math.log(2) == pytest.approx(ideal, abs=1e-9)
+    assert sample.ideal_nats(family.core(whole)) / math.log(2) == pytest.approx(ideal, abs=1e-9)
 
 
 @pytest.mark.parametrize("case", GOLDEN["family_constants"], ids=lambda case: case["family"])

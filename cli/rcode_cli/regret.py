@@ -34,7 +34,11 @@ sequences, where not all could be searched."""
 @click.command()
 @click.option("--family", default="bernoulli", metavar="NAME", help="The default is bernoulli.")
 @click.option(
-    "--predictor", "predictors", multiple=True, metavar="NAME", help="Repeat it; the default is all."
+    "--predictor",
+    "predictors",
+    multiple=True,
+    metavar="NAME",
+    help="Repeat it; the default is all.",
 )
 @click.option(
     "-n",
@@ -63,7 +67,9 @@ def regret(
     figure = figure_for(plot, force, panels=2)
     ordered = sorted(set(lengths))
     rows = [
-        row for name in predictors or ["nml"] for row in rcode.regret(family, name, ordered, low, high)
+        row
+        for name in predictors or ["nml"]
+        for row in rcode.regret(family, name, ordered, low, high)
     ]
     if not predictors:
         for name in names.PREDICTORS:
@@ -91,5 +97,7 @@ def _table(rows: list["Row"]) -> str:
                 "" if row.is_exhaustive else "*",
             )
         )
-    heading = "{}; means in [{:g}, {:g}]; {}".format(rows[0].model, *rows[0].mean_range, rows[0].bound)
+    heading = "{}; means in [{:g}, {:g}]; {}".format(
+        rows[0].model, *rows[0].mean_range, rows[0].bound
+    )
     return f"{heading}\n{wording.table(cells, '>' * len(cells[0]))}"

@@ -38,7 +38,9 @@ class EndGame(Record):
     def losses(self, counts: np.ndarray) -> tuple[float, float]:
         total = counts[0] * self.low + counts[1] * self.high
         mean = self.rule.next_mean(counts[0] + counts[1], total)
-        return self.rule.family.divergence(self.low, mean), self.rule.family.divergence(self.high, mean)
+        return self.rule.family.divergence(self.low, mean), self.rule.family.divergence(
+            self.high, mean
+        )
 
     def best_loss(self, lows: float, highs: float) -> float:
         family, mean = self.rule.family, (lows * self.low + highs * self.high) / (lows + highs)

@@ -57,7 +57,10 @@ def log_bin_mass(rule: Any, law: Law, x: float, scratch: np.ndarray) -> float:
     level = rule.log_density(law, x)
     if low == high:  # beyond 2⁵², doubles cannot tell the ends of a bin apart
         return level
-    if quadrature.interpolate(_log_density, (rule, law), low, high, level, scratch) < _BIN_TOLERANCE:
+    if (
+        quadrature.interpolate(_log_density, (rule, law), low, high, level, scratch)
+        < _BIN_TOLERANCE
+    ):
         average = 0.0
         for power in range(0, POINTS, 2):
             average += scratch[power] / (power + 1)

@@ -41,7 +41,9 @@ def _nats_under(
     nats = 0.0
     for index in range(len(values)):
         x = values[index]
-        log_mass = rule.family.log_mass(rule, law, x, scratch) if whole else rule.log_density(law, x)
+        log_mass = (
+            rule.family.log_mass(rule, law, x, scratch) if whole else rule.log_density(law, x)
+        )
         nats -= counts[index] * log_mass
     return nats
 

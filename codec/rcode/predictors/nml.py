@@ -52,7 +52,9 @@ class Bridge(NumberRule):
         rest, others = self.goal - law.total - x, self.length - law.seen - 1
         if others == 0:
             return 0.0
-        later = family.log_peak(rest, others) - others * family.divergence(rest / others, law.centre)
+        later = family.log_peak(rest, others) - others * family.divergence(
+            rest / others, law.centre
+        )
         return family.log_member(law.centre, x) + later - law.log_scale
 
 

@@ -138,6 +138,8 @@ def _spelled_forecast(signed: bool) -> tuple[np.ndarray, np.ndarray]:
     """The law that Elias words stand for: one bin for each length of word."""
     edges = [(1 << length) - 1 for length in range(_SPELLED_LENGTHS)]
     if signed:
-        edges = sorted({edge for natural in edges for edge in (-(natural // 2), (natural + 1) // 2)})
+        edges = sorted(
+            {edge for natural in edges for edge in (-(natural // 2), (natural + 1) // 2)}
+        )
     chances = [1 / (1 << serial.integer_bits(signed, edge)) for edge in edges[:-1]]
     return np.array(edges), np.diff(edges) * chances

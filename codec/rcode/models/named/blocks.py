@@ -43,7 +43,9 @@ def encode(given: Pair, values: np.ndarray, sample: Sample | None = None) -> Enc
         stream.prepare(chunk.size)
         run.code(stream, chunk.astype(run.dtype))
     least = _least_bytes(run.rule, flat.size)
-    payload = pack_names(pair.family.name, pair.predictor.name) + stream.finish().ljust(least, b"\0")
+    payload = pack_names(pair.family.name, pair.predictor.name) + stream.finish().ljust(
+        least, b"\0"
+    )
     return Encoded(payload, pair, max(stream.bits, 8 * least) - sum(map(fields.bits, given)))
 
 

@@ -106,7 +106,9 @@ class Pair(NamedTuple):
         _check_start(self.family, values, extremes, sample.whole)
         pair = self._replace(family=self.family.fitted(sample))
         pair.check(values, extremes, sample.whole)
-        return pair._replace(predictor=self.predictor.fitted(pair.family.core(sample.whole), sample))
+        return pair._replace(
+            predictor=self.predictor.fitted(pair.family.core(sample.whole), sample)
+        )
 
     def check(self, values: np.ndarray, extremes: tuple[Any, Any], whole: bool) -> None:
         """Raise OutsideModel unless the family and the predictor take all of `values`."""
@@ -125,7 +127,9 @@ class Pair(NamedTuple):
         _refuse(values, extremes, low, high, reason)
 
 
-def _check_start(family: Family, values: np.ndarray, extremes: tuple[Any, Any], whole: bool) -> None:
+def _check_start(
+    family: Family, values: np.ndarray, extremes: tuple[Any, Any], whole: bool
+) -> None:
     """The checks that need no fitted parameter."""
     reason = "is not a number of a size that any family takes: leave it out"
     _refuse(values, extremes, -parameters.LARGEST, parameters.LARGEST, reason)
@@ -136,7 +140,9 @@ def _check_start(family: Family, values: np.ndarray, extremes: tuple[Any, Any], 
         reason = f"is negative, and {family.name} starts at 0: use gaussian"
         _refuse(values, extremes, 0, math.inf, reason)
     else:
-        reason = f"is not positive, as {family.name} requires: use gaussian, or geometric for counts"
+        reason = (
+            f"is not positive, as {family.name} requires: use gaussian, or geometric for counts"
+        )
         _refuse(values, extremes, parameters.SMALLEST, math.inf, reason)
 
 
