@@ -1,6 +1,7 @@
 """Round trips through one block model, with no frame and so no checksum around them."""
 
 import contextlib
+import io
 
 import numpy as np
 
@@ -13,6 +14,12 @@ DEFAULT = Settings()
 
 def as_array(data):
     return np.frombuffer(data, np.uint8)
+
+
+def saved(save, *arguments, **arrays):
+    file = io.BytesIO()
+    save(file, *arguments, **arrays)
+    return file.getvalue()
 
 
 def checked(coded, values):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from blocks import code_array, recorder, refusals
 
+from blocks import code_array, recorder, refusals
 from rcode.models import zstd
 from rcode.models.catalog import Model
 
@@ -50,7 +50,7 @@ def test_extreme_floats_are_restored(values, dtype):
     "dtype",
     [
         *FLOATS,
-        *"g c8 c16 G M8[ns] m8[s] S1 S7 U3 V5 ?,u1".split(),
+        *["g", "c8", "c16", "G", "M8[ns]", "m8[s]", "S1", "S7", "U3", "V5", "?,u1"],
         EVENT,
         [("inner", EVENT, (2,)), ("name", "U2"), ("nothing", "S0")],
         {"names": ["a", "b"], "formats": ["u4", "u2"], "offsets": [2, 3], "itemsize": 9},

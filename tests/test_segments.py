@@ -5,8 +5,8 @@ import tarfile
 
 import numpy as np
 import pytest
-from blocks import as_array, code_array, code_bytes, described, recorder
 
+from blocks import as_array, code_array, code_bytes, described, recorder, saved
 from rcode.inputs import segments as cutting
 from rcode.inputs.segments import RawLayout, segments
 from rcode.models import zstd
@@ -21,12 +21,6 @@ class Trickle(io.BytesIO):
 
     def read(self, size):
         return super().read(min(size, 777))
-
-
-def saved(save, *arguments, **arrays):
-    file = io.BytesIO()
-    save(file, *arguments, **arrays)
-    return file.getvalue()
 
 
 def tar(file, *members):

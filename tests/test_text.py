@@ -2,10 +2,10 @@ import io
 
 import numpy as np
 import pytest
-from blocks import DEFAULT, as_array, checked, code_array, code_bytes, described, recorder, refusals
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from blocks import DEFAULT, as_array, checked, code_array, code_bytes, described, recorder, refusals
 from rcode.models import text, zstd
 from rcode.models.catalog import Model
 from rcode.models.choice import Settings
@@ -39,8 +39,9 @@ def by_column(rows, columns, step=1):
 
 
 PIECES = [
-    *"0 1 7 00 10 007 123456789012345678 99999999999999999999999 . .0 .50 - + e E".split(),
-    *"e+00 e+01 E+17 e+18 e-03 1.20e+01 0.0e+00 -0 NA nan # % x".split(),
+    *["0", "1", "7", "00", "10", "007", "123456789012345678", "9" * 23, ".", ".0", ".50"],
+    *["-", "+", "e", "E", "e+00", "e+01", "E+17", "e+18", "e-03", "1.20e+01", "0.0e+00", "-0"],
+    *["NA", "nan", "#", "%", "x"],
     *[",", ",", ",,", ";", " ", "   ", "\t", "\n", "\n", "\r\n", '"', "\0", "\1", "é"],
     *[" " * 130, "." + "0" * 130],
 ]

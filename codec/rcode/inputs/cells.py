@@ -33,7 +33,11 @@ class Dialect(NamedTuple):
 
     def split(self, line: str) -> list[str]:
         if self.separator == SPACES:
-            return [quoted or bare for quoted, bare in _WORD.findall(line)] if '"' in line else line.split()
+            return (
+                [quoted or bare for quoted, bare in _WORD.findall(line)]
+                if '"' in line
+                else line.split()
+            )
         if self.separator == WIDE_SPACES:
             return re.split(r"\s{2,}", line.strip())
         cells = line.split(self.separator)
@@ -80,10 +84,13 @@ def find_decimal_point(cells: list[str], separator: str) -> str:
     """Whether these numbers have decimal points or commas. Raises ValueError if none tells."""
     marked = [cell for cell in cells if "," in cell or "." in cell]
     for point, other in (".,", ",."):
-        if any(_NUMBER[point].fullmatch(cell) and not _NUMBER[other].fullmatch(cell) for cell in marked):
+        if any(
+            _NUMBER[point].fullmatch(cell) and not _NUMBER[other].fullmatch(cell) for cell in marked
+        ):
             return point
-    # Files with semicolons come from places that write a thousand as 1.000.
-    points_may_group = separator == ";" and len(marked) < len(cells)
+    # Where a thousand is written 1.000, spreadsheets save with semicolons or tabs.
+    unmarked = [len(cell.lstrip("+-")) for cell in cells if "," not in cell and "." not in cell]
+    points_may_group = separator in ";\t" and 0 < max(unmarked, default=0) <= 3
     for cell in marked:
         if "," in cell or points_may_group:
             raise ValueError(

@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rcode.inputs.numbers import counted
+
 SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 2**17
 LEAST_SAMPLE_LINES = 5
 MAIN_SECTION = 0.9  # the share of the lines that makes one section of a file its data
 
 _EMPTY = ' \t,;|"\x1a\u00a0\ufeff'
+_COMMENT = re.compile(r"\s*(%|#(?![A-Z/0]+[!?]|N/A))")  # but no spreadsheet's #DIV/0!
 _HEADING = re.compile(r"\$\w+:|\[[^\W\d][\w ]*\]|<<[\w ]+>>")  # as instruments write them
 _CELL = r'(?:"(?:[^"]|"")*"|[^",;\t|]*)'
 _OPEN_QUOTE = re.compile(rf'(?:{_CELL}[,;\t|])*+"(?:[^"]|"")*+')
@@ -28,15 +31,24 @@ class Lines(NamedTuple):
         return Lines(self.texts[start:stop], self.numbers[start:stop], self.total)
 
     def sample(self) -> list[str]:
-        """Evenly spaced lines. Comments are among them only if there is nothing else."""
+        """Evenly spaced lines. Comments are among them only if there is little else."""
         length = len(self.texts[len(self.texts) // 2]) + 1
         count = min(SAMPLE_LINES, max(SAMPLE_CHARACTERS // length, LEAST_SAMPLE_LINES))
         texts = self.texts[:: max(len(self.texts) // count, 1)]
-        return [text for text in texts if not text.startswith(("#", "%"))] or texts
+        uncommented = [text for text in texts if not is_comment(text)]
+        return uncommented if len(uncommented) > 1 else texts
+
+    def skipped(self, used: int) -> list[str]:
+        """A note on the file's other lines, if there are any."""
+        return [f"{counted(self.total - used, 'other line')} skipped"] * (used < self.total)
 
     def span(self) -> str:
         first, last = self.numbers[[0, -1]]
         return f"line {first}" if first == last else f"lines {first}–{last}"
+
+
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
 
 
 def split_lines(text: str) -> Lines:
@@ -53,11 +65,15 @@ def split_lines(text: str) -> Lines:
 def main_section(lines: Lines) -> Lines:
     """The section that holds nearly all of a file with headings, such as a spectrum's $DATA."""
     headings = [
-        at for at, text in enumerate(lines.texts) if text[0] in "$[<" and _HEADING.fullmatch(text.strip())
+        at
+        for at, text in enumerate(lines.texts)
+        if text[0] in "$[<" and _HEADING.fullmatch(text.strip())
     ]
     bounds = itertools.pairwise([-1, *headings, len(lines.texts)])
     heading, stop = max(bounds, key=lambda pair: pair[1] - pair[0])
-    return lines.cut(heading + 1, stop) if stop - heading - 1 >= MAIN_SECTION * lines.total else lines
+    return (
+        lines.cut(heading + 1, stop) if stop - heading - 1 >= MAIN_SECTION * lines.total else lines
+    )
 
 
 def _join_quoted(texts: list[str]) -> None:

@@ -60,8 +60,13 @@ def _dense(
     rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: tuple[int, int]
 ) -> np.ndarray:
     """The matrix. Entries for the same place add up, as SciPy has it."""
-    if shape[0] * shape[1] * tidied(values).itemsize > MAX_DENSE_BYTES or max(shape) > MAX_DENSE_BYTES:
-        raise ValueError(f"a {shape[0]}×{shape[1]} matrix is over {MAX_DENSE_BYTES >> 30} GB when dense")
+    if (
+        shape[0] * shape[1] * tidied(values).itemsize > MAX_DENSE_BYTES
+        or max(shape) > MAX_DENSE_BYTES
+    ):
+        raise ValueError(
+            f"a {shape[0]}×{shape[1]} matrix is over {MAX_DENSE_BYTES >> 30} GB when dense"
+        )
     places, owners = np.unique(rows * shape[1] + columns, return_inverse=True)
     sums = np.zeros(places.size, values.dtype)
     np.add.at(sums, owners, values)

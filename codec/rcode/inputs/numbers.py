@@ -29,7 +29,11 @@ def counted(count: int, noun: str) -> str:
 
 
 def extent(values: np.ndarray) -> str:
-    return f"{'×'.join(map(str, values.shape))} values" if values.ndim > 1 else counted(values.size, "value")
+    return (
+        f"{'×'.join(map(str, values.shape))} values"
+        if values.ndim > 1
+        else counted(values.size, "value")
+    )
 
 
 def listed(names: Sequence[str]) -> str:

@@ -17,6 +17,9 @@ from rcode.inputs.raw import RawLayout
 from rcode.models import dump
 from rcode.models.view import View, rows_in
 
+HEAD_BYTES = 2**16
+MOST_CONTROLS = 0.02  # the share of control characters that a text may have
+
 # Files whose bytes would pass for a raw dump, but are not the user's numbers.
 _UNREAD = {
     (b"\xff\xfe", b"\xfe\xff"): "UTF-16 text: save it as UTF-8",
@@ -47,14 +50,16 @@ def read_numbers(
         numbers = _read_image(data, image)
     elif kinds := [kind for magic, kind in _UNREAD.items() if data.startswith(magic)]:
         raise ValueError(f"the file is {kinds[0]}, or give --dtype if it is raw")
-    elif _CONTROL.search(data[: 2**16]):
+    elif len(_CONTROL.findall(data[:HEAD_BYTES])) > MOST_CONTROLS * len(data[:HEAD_BYTES]):
         numbers = _read_dump(data)
     else:
         numbers, column = _read_text(data, column)
 
     values, description = numbers if column is None else _picked(numbers, column)
     if values.dtype.names:
-        raise ValueError(f"pick a field with --column: {listed(list(map(repr, values.dtype.names)))}")
+        raise ValueError(
+            f"pick a field with --column: {listed(list(map(repr, values.dtype.names)))}"
+        )
     if values.dtype.kind not in "biuf":
         raise ValueError(f"the file holds values of type {values.dtype}, which are not numbers")
     if not values.size:
@@ -158,7 +163,9 @@ def _read_dump(data: bytes) -> Numbers:
     if view is None:
         raise ValueError("the file is neither text nor plainly numbers: give --dtype or --bits")
     view = dump.with_rows(block, view)
-    values = np.frombuffer(data, view.dtype, offset=view.start, count=(len(data) - view.start) // view.dtype.itemsize)
+    values = np.frombuffer(
+        data, view.dtype, offset=view.start, count=(len(data) - view.start) // view.dtype.itemsize
+    )
     if values.size % math.prod(view.row_shape) == 0:
         values = values.reshape(-1, *view.row_shape)
     source = f"a guess ({view.dtype.str} from byte {view.start}) that --dtype and --shape override"
@@ -188,8 +195,8 @@ def _read_bit_strings(lines: Lines) -> Numbers:
     bits = _bits("".join(rows))
     if len(rows) > 1 and len(set(map(len, rows))) == 1:
         bits = bits.reshape(len(rows), -1)
-    skipped = counted(lines.total - len(rows), "other line")
-    return Numbers(bits, f"data: {extent(bits)} in {body.span()}, a bit a digit; {skipped} skipped")
+    notes = [f"data: {extent(bits)} in {body.span()}, a bit a digit", *lines.skipped(len(rows))]
+    return Numbers(bits, "; ".join(notes))
 
 
 def _bits(digits: str) -> np.ndarray:

@@ -11,10 +11,11 @@ import numpy as np
 
 from rcode.inputs import cells
 from rcode.inputs.cells import Dialect, is_missing, is_number
-from rcode.inputs.lines import Lines
+from rcode.inputs.lines import Lines, is_comment
 from rcode.inputs.numbers import Numbers, counted, extent, find_column, listed, tidied
 
 CHUNK_CELLS = 2**18  # parsed at once; an odd cell sends only its chunk the slow way
+HEADER_LINES = 100  # above the first row, in which the header is sought
 LEAST_STEPS = 4  # equal steps in a row of years, or down a column of indices, that are no chance
 _TOTAL = re.compile(r"(grand )?(totals?|sum)\W*", re.IGNORECASE)
 
@@ -41,7 +42,7 @@ class _Columns(NamedTuple):
     def resembles_row(self, line: str) -> bool:
         """Whether a line that is no row may be a damaged one, which must not be passed over."""
         row = [cell for cell in self.split(line) if cell]
-        if line.startswith("#") or not row or _TOTAL.fullmatch(row[0]):
+        if is_comment(line) or not row or _TOTAL.fullmatch(row[0]):
             return False
         full = len(row) == self.width > 1 and self.dialect.separator.strip(" ")
         cut_short = len(row) < self.width and all(map(is_number, row[1:] or row))
@@ -49,35 +50,45 @@ class _Columns(NamedTuple):
         return bool(full or cut_short or mistyped or 2 * sum(map(is_number, row)) > len(row))
 
 
+class _Header(NamedTuple):
+    at: int
+    names: list[str]
+    is_full: bool  # or else it lacks the first name
+
+    def numbers(self, columns: _Columns) -> list[str]:
+        """The names of numeric columns that are numbers themselves."""
+        return [self.names[at] for at in columns.numeric if is_number(self.names[at])]
+
+
 def read(lines: Lines, column: str | int | None) -> Numbers:
     columns = _find_columns(lines.sample())
     start, stop = _find_body(lines, columns)
-    names, header_lines = _find_header(lines, start, columns)
-    start = max(start, header_lines.stop)
-    body = lines.cut(start, stop)
+    header = _find_header(lines, start, columns)
+    names = header.names if header else []
+    body = lines.cut(max(start, header.at + 1) if header else start, stop)
 
     def title(at: int) -> str:
         return f"{at + 1} ({names[at]!r})" if names and names[at] else str(at + 1)
 
     rows = [row for row in map(columns.split, body.sample()) if len(row) == columns.width]
     if column is None:
-        data = columns.numeric[_is_index(body, columns, names) :]
+        data = columns.numeric[1:] if _is_index(body, columns, header) else columns.numeric
     else:
         data = [find_column(column, names, columns.width)]
     numbers = [row[at] for row in rows for at in data if is_number(row[at])]
     point = cells.find_decimal_point(numbers, columns.dialect.separator)
     columns = columns._replace(dialect=columns.dialect._replace(decimal_point=point))
-    header = lines.texts[header_lines.start] if names else None
-    values = np.concatenate(list(_parse(body, columns, data, header)))
+    values = np.concatenate(list(_parse(body, columns, data, header and lines.texts[header.at])))
 
     labels = sorted(set(range(columns.width)).difference(data))
     notes = [f"column{'s' * (len(data) > 1)} {listed([title(at) for at in data])}"]
     if labels:
         role = "labels" if column is None else "not used"
-        notes.append(f"{role}: column{'s' * (len(labels) > 1)} {listed([title(at) for at in labels])}")
-    notes.append(f"header: line {lines.numbers[header_lines.start]}" if names else "no header")
-    if skipped := lines.total - len(values) - bool(names):
-        notes.append(f"{counted(skipped, 'other line')} skipped")
+        notes.append(
+            f"{role}: column{'s' * (len(labels) > 1)} {listed([title(at) for at in labels])}"
+        )
+    notes.append(f"header: line {lines.numbers[header.at]}" if header else "no header")
+    notes += lines.skipped(len(values) + bool(header))
     if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
         notes.append(f"{counted(np.count_nonzero(missing), 'missing value')} left out")
         values = values[~missing]
@@ -96,7 +107,9 @@ def _find_columns(sample: list[str]) -> _Columns:
         if 2 * sum(map(is_number, filled)) > len(filled):
             numeric.append(at)
     if not numeric:
-        raise ValueError(f"no column holds plain numbers; a line reads {sample[len(sample) // 2][:60]!r}")
+        raise ValueError(
+            f"no column holds plain numbers; a line reads {sample[len(sample) // 2][:60]!r}"
+        )
     return _Columns(dialect, count, numeric)
 
 
@@ -116,38 +129,65 @@ def _find_body(lines: Lines, columns: _Columns) -> tuple[int, int]:
     return start, stop
 
 
-def _find_header(lines: Lines, start: int, columns: _Columns) -> tuple[list[str], range]:
-    """The columns' names, if any, and the line that holds them."""
-    first = columns.split(lines.texts[start])
-    second = columns.split(lines.texts[start + 1]) if start + 1 < len(lines.texts) else first
-    above = [columns.split(line.lstrip("#% ")) for line in lines.texts[:start]]
-    fitting = [at for at, row in enumerate(above) if _may_name(row, columns)]
-    # A header of numbers reads as a row: pandas leaves its corner empty, and years go in steps.
-    cornered = not fitting and not first[0] and second[0] and columns.width > 2
-    if cornered or (_in_steps(first[1:]) and not _in_steps(second[1:]) and not fitting):
-        return first, range(start, start + 1)
-    if not fitting:
-        return [], range(0)
+def _find_header(lines: Lines, start: int, columns: _Columns) -> _Header | None:
+    """The line that names the columns. Raises ValueError if a damaged row lies above `start`."""
+    above = [_as_header(lines, at, columns) for at in range(max(start - HEADER_LINES, 0), start)]
+    fitting = [header for header in above if header]
+    worded = [header for header in fitting if not header.numbers(columns)]
+    # A line of units may follow the names, and has fewer distinct cells. So has a title.
+    header = max(reversed(worded), key=lambda header: len(set(header.names)), default=None)
+    if header is None and fitting:
+        header = fitting[-1]
+        numbers = header.numbers(columns)
+        is_row_like = header.is_full and 2 * len(numbers) >= len(columns.numeric)
+        if is_row_like and not _rises(numbers) and not is_comment(lines.texts[header.at]):
+            _parse_row(lines, header.at, columns, columns.numeric)
+    if header is None:
+        return _header_of_numbers(lines, start, columns)
 
-    # Below the header may come a line of units or a rule, but a damaged first row is an error.
-    wordy = [at for at in fitting if 2 * sum(map(is_number, above[at][1:])) < columns.width - 1]
-    header = wordy[-1] if wordy else fitting[-1]
-    for at in range(header + bool(wordy), start):
-        row = above[at]
-        numbered = at == header and (len(row) < columns.width or not is_number(row[0]))
-        if not numbered and columns.resembles_row(lines.texts[at]) and any(map(is_number, row)):
+    for at in range(header.at + 1, start):
+        line = lines.texts[at]
+        if columns.resembles_row(line) and any(map(is_number, columns.split(line))):
             _parse_row(lines, at, columns, columns.numeric)
-    names = [""] * (columns.width - len(above[header])) + above[header]
-    if len(above[header]) == 1 and columns.width == 2 and columns.dialect.separator == ",":
-        return [], range(0)
-    return names, range(header, header + 1)
+    if not header.is_full and columns.dialect.separator == "," and columns.numeric == [0, 1]:
+        raise ValueError(
+            f"line {lines.numbers[start]} may be two numbers, or one with a decimal comma: "
+            "name both columns in the header, or save the file with decimal points"
+        )
+    return header
 
 
-def _may_name(row: list[str], columns: _Columns) -> bool:
-    """Whether these cells could be the header. R leaves out the name of its row names."""
-    if len(row) == columns.width:
-        return 2 * sum(map(bool, row)) >= len(columns.numeric) and any(re.search(r"\w", cell) for cell in row[-2:] + row[1:2])
-    return len(row) == columns.width - 1 > 1 and all(row)
+def _as_header(lines: Lines, at: int, columns: _Columns) -> _Header | None:
+    """A line as the header, if it could be. R leaves out the name of its row names."""
+    row = columns.split(
+        lines.texts[at].lstrip("#% ") if is_comment(lines.texts[at]) else lines.texts[at]
+    )
+    named = sum(any(map(str.isalnum, cell)) for cell in row)
+    if (
+        len(row) == columns.width
+        and named > (columns.width > 2)
+        and 2 * named >= len(columns.numeric)
+    ):
+        return _Header(at, row, True)
+    is_title = columns.width == 2 and (
+        columns.dialect.separator != "," or is_comment(lines.texts[at])
+    )
+    if len(row) == named == columns.width - 1 > 0 and not is_title:
+        return _Header(at, ["", *row], False)
+    return None
+
+
+def _header_of_numbers(lines: Lines, at: int, columns: _Columns) -> _Header | None:
+    """The first row, if it is years or pandas' column numbers, or has an empty corner."""
+    first, second = map(columns.split, (lines.texts[at : at + 2] * 2)[:2])
+    numbered = first[1:] == [str(number) for number in range(columns.width - 1)]
+    cornered = not first[0] and second[0] and (numbered or 0 not in columns.numeric)
+    stepped = _in_steps(first[1:]) and not _in_steps(second[1:])
+    return _Header(at, first, True) if cornered or stepped else None
+
+
+def _rises(row: list[str]) -> bool:
+    return len(row) > 1 and all((len(a), a) < (len(b), b) for a, b in itertools.pairwise(row))
 
 
 def _in_steps(row: list[str]) -> bool:
@@ -157,12 +197,16 @@ def _in_steps(row: list[str]) -> bool:
     return len(steps) == 1 and steps.pop() > 0
 
 
-def _is_index(body: Lines, columns: _Columns, names: list[str]) -> bool:
+def _is_index(body: Lines, columns: _Columns, header: _Header | None) -> bool:
     """Whether the first column, though numeric, only names or numbers the rows."""
     if columns.numeric[0] or len(columns.numeric) == 1:
         return False
-    unnamed = bool(names) and not names[0]
-    return unnamed or _in_steps([columns.split(line)[0] for line in body.texts[:100] if columns.is_row(line)])
+    # A title can pass for a header that lacks a name, so R's row names must be quoted too.
+    quoted = body.texts[0].startswith('"')
+    unnamed = header is not None and not header.names[0] and (header.is_full or quoted)
+    return unnamed or _in_steps(
+        [columns.split(line)[0] for line in body.texts[:100] if columns.is_row(line)]
+    )
 
 
 def _parse(
@@ -176,7 +220,7 @@ def _parse(
             rows = [
                 _parse_row(chunk, at, columns, data)
                 for at, line in enumerate(chunk.texts)
-                if line != header and (columns.is_row(line) or not line.lstrip().startswith("#"))
+                if line != header and (columns.is_row(line) or not is_comment(line))
             ]
             values = _converted(list(itertools.chain(*rows))).reshape(-1, len(data))
         yield tidied(values)
@@ -196,8 +240,7 @@ def _load(texts: list[str], columns: _Columns, data: list[int]) -> np.ndarray | 
         except (ValueError, OverflowError):
             continue
         exact = dtype is np.int64 or not (np.abs(values) >= 2**53).any()
-        commented = 0 not in data and any(line.startswith("#") for line in texts)
-        if values.shape == (len(texts), columns.width) and exact and not commented:
+        if values.shape == (len(texts), columns.width) and exact:
             return values[:, data]
     return None
 
@@ -206,7 +249,9 @@ def _parse_row(lines: Lines, at: int, columns: _Columns, data: list[int]) -> lis
     row = columns.split(lines.texts[at])
     place = f"line {lines.numbers[at]}"
     if len(row) != columns.width:
-        raise ValueError(f"{place} has {counted(len(row), 'cell')}, but the table's rows have {columns.width}")
+        raise ValueError(
+            f"{place} has {counted(len(row), 'cell')}, but the table's rows have {columns.width}"
+        )
     numbers = []
     for index in data:
         number = columns.dialect.plain(row[index])

@@ -16,7 +16,9 @@ TRIAL_BYTES = 2**15
 LEAST_TRIAL_ROWS = 8
 WIDER_GAIN = 0.99  # a wider dtype must do better than this share of a narrower one
 
-_DTYPES = tuple(map(np.dtype, "u1 <u2 >u2 <u4 >u4 <f4 >f4 <u8 >u8 <f8 >f8".split()))
+_DTYPES = tuple(
+    map(np.dtype, ["u1", "<u2", ">u2", "<u4", ">u4", "<f4", ">f4", "<u8", ">u8", "<f8", ">f8"])
+)
 _TOKEN_SHIFT = 21  # keeps a float32's sign, exponent and two bits more: four tokens an octave
 
 

@@ -180,7 +180,11 @@ def _field_values(data: np.ndarray, layout: _Layout, settings: Settings) -> list
         values = np.require(column, field.dtype.newbyteorder("="), ["C", "ALIGNED"])
         if values.dtype == bool and values.view(np.uint8).max() > 1:
             values = values.view(np.uint8)
-        elif values.dtype.kind == "f" and not settings.named and whole.share_not_whole(values) > whole.MOST_NOT_WHOLE:
+        elif (
+            values.dtype.kind == "f"
+            and not settings.named
+            and whole.share_not_whole(values) > whole.MOST_NOT_WHOLE
+        ):
             values = values.view(f"i{values.itemsize}")  # a float's bits rise with its size
         arrays.append(values.reshape(field.shape(layout.shape)))
     return arrays

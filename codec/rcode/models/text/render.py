@@ -93,7 +93,7 @@ def render(
         if written + length + padding > out.size:
             return -1
         last = written + length - 1 + (padding if width > 0 else 0)
-        for place in range(length + padding):
+        for _ in range(length + padding):
             behind = last - written
             out[written] = cell[behind] if 0 <= behind < length else SPACE
             written += 1
