@@ -1,10 +1,9 @@
 """The entry point: finds the command, and turns every failure into one line."""
 
-import os
-import signal
+import re
 import sys
 from importlib import import_module
-from types import FrameType
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,7 +11,15 @@ import click
 from rcode_cli import messages
 
 # Each is the function of that name in the module of that name, imported only when it is used.
-COMMANDS: list[str] = []
+COMMANDS = [
+    "compress",
+    "decompress",
+    "info",
+    "test",
+]
+
+_OWN_OPTIONS = ("-h", "--help", "-V", "--version")
+_DECOMPRESS_FLAG = re.compile(r"--decompress$|-[cfkqrv]*d")
 
 
 class _Commands(click.Group):
@@ -24,6 +31,12 @@ class _Commands(click.Group):
             return None
         return getattr(import_module(f"rcode_cli.{cmd_name}"), cmd_name)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing and _lacks_command(args):
+            decompresses = any(map(_DECOMPRESS_FLAG.match, args))
+            args = ["decompress" if decompresses else "compress", *args]
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -34,11 +47,25 @@ class _Commands(click.Group):
             ctx.exit(1)
 
 
+def _lacks_command(args: list[str]) -> bool:
+    """Whether rcode was called as gzip and zstd are, which is how tar calls it."""
+    if not args:
+        return not (sys.stdin.isatty() or sys.stdout.isatty())
+    if args[0] in COMMANDS or args[0] in _OWN_OPTIONS:
+        return False
+    return args[0].startswith("-") or Path(args[0]).exists()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(None, "-V", "--version", package_name="rcode-codec", prog_name="rcode")
 def rcode() -> None:
-    """A lossless compressor for bits and counts."""
+    """A lossless compressor for bits and counts.
+
+    Without a command it works like gzip: "rcode FILE" compresses, "rcode -d FILE.rcd"
+    restores, and with no file it filters standard input.
+    """
+    messages.explain_compiling()
 
 
 def main() -> None:
-    rcode()
+    rcode(prog_name="rcode")

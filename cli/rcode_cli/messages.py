@@ -1,9 +1,16 @@
 """What the commands say on standard error."""
 
+import sys
+import threading
+
 import click
+
+from rcode.compiling import on_compile
 
 # Failures that a user's files or options can cause. FormatError is a ValueError.
 USER_ERRORS = (ValueError, OSError, MemoryError, ImportError)
+
+_unexplained = threading.Lock()  # taken for good by the first thread that compiles
 
 
 def printable(text: object) -> str:
@@ -21,3 +28,24 @@ def error(cause: BaseException, name: object = None) -> None:
     if isinstance(cause, OSError) and cause.strerror:
         name, text = cause.filename or name, cause.strerror
     say(f"{name}: {text}" if name else text)
+
+
+def sizes(before: int | None, after: int) -> str:
+    if not before:
+        return f"{after:,} bytes"
+    return f"{before:,} -> {after:,} bytes ({after / before:.1%})"
+
+
+def explain_compiling() -> None:
+    """On a terminal, say once why a first run is slow."""
+    if sys.stderr.isatty():
+        on_compile.append(_say_compiling)
+
+
+def stay_quiet() -> None:
+    on_compile.clear()
+
+
+def _say_compiling() -> None:
+    if _unexplained.acquire(blocking=False):
+        say("compiling for this processor; it takes some seconds, and only the first time")

@@ -63,6 +63,9 @@ threads = click.option(
     callback=lambda _, __, count: count or None,
     help="Threads to use. The default, 0, is all cores.",
 )
+max_bytes = click.option(
+    "--max-bytes", type=click.IntRange(min=0), metavar="N", help="Refuse to write more than this."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 raw = group(
     click.option("--dtype", metavar="DTYPE", callback=_dtype, help="A raw file's values: uint16."),

@@ -4,7 +4,12 @@ from importlib import import_module
 from typing import Any
 
 from rcode.api import compress, decompress
+from rcode.array_reader import ArrayReader
+from rcode.array_writer import ArrayWriter
 from rcode.errors import FormatError
+from rcode.files import load, save
+from rcode.inspection import info
+from rcode.streams import open as open  # not in __all__, where it would hide the built-in
 
 # Names that are imported on first use, and their modules. A name that ends its module's path
 # stands for the module itself.
@@ -40,7 +45,16 @@ _LAZY: dict[str, str] = {
     "Nml": "rcode.predictors.nml",
 }
 
-__all__ = ["FormatError", "compress", "decompress"]
+__all__ = [
+    "ArrayReader",
+    "ArrayWriter",
+    "FormatError",
+    "compress",
+    "decompress",
+    "info",
+    "load",
+    "save",
+]
 
 
 def __getattr__(name: str) -> Any:

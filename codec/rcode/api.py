@@ -5,8 +5,9 @@ from typing import Any, get_args
 
 import numpy as np
 
-from rcode import wire
+from rcode import sparse, wire
 from rcode.container import items, reading, writing
+from rcode.container.header import Kind
 from rcode.container.items import Item
 from rcode.container.source import Source
 from rcode.errors import FormatError
@@ -41,7 +42,7 @@ def decompress(blob: Any, *, threads: int | None = None, max_bytes: int | None =
     Raises FormatError if `blob` is damaged, cut short, foreign or too new, or if it holds more
     than `max_bytes`.
     """
-    source = Source(_flat_bytes(blob))
+    source = Source(flat_bytes(blob))
     return decode_items(source, list(items.items(source)), threads, max_bytes)
 
 
@@ -67,26 +68,37 @@ def plain_array(array: np.ndarray | np.generic) -> np.ndarray:
 def write_data(data: Any, write: writing.Write, settings: Settings, threads: int | None) -> None:
     if isinstance(data, np.ndarray | np.generic) and not isinstance(data, bytes):
         writing.write_array(plain_array(data), write, settings, threads)
+    elif sparse.is_sparse(data):
+        sparse.write(data, write, settings, threads)
     else:
-        writing.write_file(writing.rejoined(_flat_bytes(data)), write, settings, threads, None)
+        writing.write_file(writing.rejoined(flat_bytes(data)), write, settings, threads, None)
 
 
 def decode_items(
     source: Source, found: list[Item], threads: int | None, max_bytes: int | None
 ) -> Any:
     """All of `found` as one value."""
-    size = sum(len(item.header.npy_header) + item.size for item in found)
-    items.check_size(size, max_bytes)
     if all(item.header.is_file for item in found):
-        return _join_files(source, found, size, threads)
+        return _join_files(source, found, threads, max_bytes)
     if len(found) > 1:
         raise FormatError(
             "the data holds an array and more: call rcode.load on an open file for each in turn"
         )
-    return items.decode_array(source, found[0], threads)
+    return decode_item(source, found[0], threads, max_bytes)
 
 
-def _join_files(source: Source, files: list[Item], size: int, threads: int | None) -> bytes:
+def decode_item(source: Source, item: Item, threads: int | None, max_bytes: int | None) -> Any:
+    if item.header.kind == Kind.SPARSE:
+        return sparse.read(source, item, threads, max_bytes)
+    items.check_size(item.size, max_bytes)
+    return items.decode_array(source, item, threads)
+
+
+def _join_files(
+    source: Source, files: list[Item], threads: int | None, max_bytes: int | None
+) -> bytes:
+    size = sum(len(file.header.npy_header) + file.size for file in files)
+    items.check_size(size, max_bytes)
     try:
         joined = io.BytesIO(bytes(size))  # filled in place and returned without a copy
     except (MemoryError, OverflowError):
@@ -98,7 +110,7 @@ def _join_files(source: Source, files: list[Item], size: int, threads: int | Non
     return joined.getvalue()
 
 
-def _flat_bytes(data: Any) -> wire.Bytes:
+def flat_bytes(data: Any) -> wire.Bytes:
     try:
         view = memoryview(data)
     except TypeError:

@@ -21,13 +21,12 @@ import numpy as np
 import platformdirs
 from numba.core import caching, compiler, serialize
 
+from rcode.compiling import on_compile
+
 # No fastmath: every machine must round alike. No parallel: it hangs after a fork.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCE_ROOT = Path(__file__).parent.parent
 _IMPORT = re.compile(rb"^from (rcode[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-
-# Called before each kernel that the cache lacks is compiled; the command explains the wait.
-on_compile: list[Callable[[], None]] = []
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

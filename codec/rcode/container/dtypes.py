@@ -9,7 +9,7 @@ from rcode import wire
 from rcode.errors import FormatError
 
 # A header names these by their place in the list, and spells out any other dtype.
-COMMON = tuple(map(np.dtype, "? u1 i1 <u2 <i2 <u4 <i4 <u8 <i8 <f2 <f4 <f8".split()))
+COMMON = tuple(map(np.dtype, ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]))
 SPELLED_OUT = 15
 MAX_TEXT_BYTES = 2**19  # some 20,000 fields; Python parses as much within a second
 MAX_ITEM_BYTES = 2**29

@@ -12,6 +12,7 @@ from rcode.container.source import Source
 from rcode.errors import FormatError
 
 EXTENSIBLE_KINDS = frozenset({Kind.VECTOR, Kind.ARRAY, Kind.ROWS})
+SPARSE_PARTS = 3
 
 
 class Item(NamedTuple):
@@ -19,6 +20,7 @@ class Item(NamedTuple):
 
     header: Header
     blocks: list[Block]
+    parts: tuple["Item", ...] = ()  # of a sparse matrix
 
     @property
     def size(self) -> int:
@@ -48,11 +50,20 @@ def read_item(source: Source, header: Header) -> Item:
         raise FormatError("the data is damaged: it has further rows of an array that is missing")
     source.make_seekable()
     item = Item(header, list(reading.frame_blocks(source, header)))
+    if header.kind == Kind.SPARSE:
+        return item._replace(parts=tuple(_read_part(source) for _ in range(SPARSE_PARTS)))
     while header.kind in EXTENSIBLE_KINDS and (more := _more_rows(source)):
         if (more.dtype, more.shape) != (header.dtype, item.shape):
             raise FormatError("the data is damaged: further rows do not fit the array before")
         item.blocks.extend(reading.frame_blocks(source, more))
     return item
+
+
+def _read_part(source: Source) -> Item:
+    header = read_header(source, source.take_some(len(MAGIC)))
+    if header.kind not in (Kind.VECTOR, Kind.ARRAY):
+        raise FormatError("the data is damaged: a part of a sparse matrix is missing")
+    return Item(header, list(reading.frame_blocks(source, header)))
 
 
 def _more_rows(source: Source) -> Header | None:

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -41,7 +42,8 @@ class Pipeline(Generic[Result]):
         if self._threads != 1 and not self._pool and len(self._waiting) == 1:
             return []
         self._threads = self._threads or usable_cores()
-        if self._threads == 1:
+        # Pools take no more work once the main thread has ended.
+        if self._threads == 1 or not threading.main_thread().is_alive():
             return list(self.drain())
         self._pool = self._pool or ThreadPoolExecutor(self._threads, "rcode")
         while self._waiting:

@@ -49,23 +49,34 @@ def frame_blocks(source: Source, header: Header) -> Iterator[Block]:
 
 
 def try_blocks(
-    source: Source, blocks: Iterable[Block], threads: int | None, out: np.ndarray | None = None
+    source: Source,
+    blocks: Iterable[Block],
+    threads: int | None,
+    out: np.ndarray | None = None,
+    known: Decoded | None = None,
 ) -> Iterator[Decoded]:
-    """Decode blocks, each to its position in `out` or else to memory of its own."""
+    """Decode blocks, each to its position in `out` or else to memory of its own.
+
+    A chained block needs the block before it, either among `blocks` or as `known`.
+    """
     jobs = (partial(_begin, block, block.payload(source), out) for block in blocks)
     previous = None
     for decoded, payload in in_order(jobs, threads):
         if decoded.block.form == Form.CHAINED:
-            decoded = _finish_chained(decoded, payload, previous)
+            decoded = _finish_chained(decoded, payload, (previous, known))
         yield decoded
         previous = decoded
 
 
 def decode_blocks(
-    source: Source, blocks: Iterable[Block], threads: int | None, out: np.ndarray | None = None
+    source: Source,
+    blocks: Iterable[Block],
+    threads: int | None,
+    out: np.ndarray | None = None,
+    known: Decoded | None = None,
 ) -> Iterator[Decoded]:
     """Like `try_blocks`, but the first damaged block raises its error."""
-    for decoded in try_blocks(source, blocks, threads, out):
+    for decoded in try_blocks(source, blocks, threads, out, known):
         if decoded.error:
             raise decoded.error
         yield decoded
@@ -85,10 +96,14 @@ def _begin(block: Block, payload: memoryview, out: np.ndarray | None) -> tuple[D
     return _decode(block, payload, content), memoryview(b"")
 
 
-def _finish_chained(begun: Decoded, payload: memoryview, previous: Decoded | None) -> Decoded:
-    if not previous or previous.error or previous.block.end != begun.block.position:
-        return begun._replace(error=FormatError("it repeats parts of a block that is damaged"))
-    return _decode(begun.block, payload, begun.content, previous.content[-PREFIX_BYTES:].tobytes())
+def _finish_chained(
+    begun: Decoded, payload: memoryview, earlier: Iterable[Decoded | None]
+) -> Decoded:
+    for previous in earlier:
+        if previous and not previous.error and previous.block.end == begun.block.position:
+            prefix = previous.content[-PREFIX_BYTES:].tobytes()
+            return _decode(begun.block, payload, begun.content, prefix)
+    return begun._replace(error=FormatError("a block repeats parts of one that is damaged"))
 
 
 def _decode(block: Block, payload: memoryview, content: np.ndarray, prefix: bytes = b"") -> Decoded:

@@ -1,0 +1,3 @@
+from rcode_cli.main import main
+
+main()

@@ -1,0 +1,64 @@
+"""rcode compress"""
+
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import click
+import numpy as np
+
+from rcode import api, files
+from rcode.container import writing
+from rcode.inputs.segments import RawLayout
+from rcode.models.choice import Level, Settings
+from rcode_cli import options, transfer
+from rcode_cli.sources import SUFFIX, Input
+
+
+@click.command(short_help="Compress files.")
+@transfer.shared_options
+@options.threads
+@options.level
+@options.family
+@options.predictor
+@options.raw
+def compress(
+    threads: int | None,
+    level: Level,
+    family: str | None,
+    predictor: str | None,
+    dtype: np.dtype | None,
+    shape: tuple[int, ...] | None,
+    bits: bool,
+    **shared: Any,
+) -> None:
+    """Compress each FILE to FILE.rcd, or standard input to standard output.
+
+    Any file comes back byte for byte. The numbers in arrays, tables and images are modelled as
+    numbers.
+    """
+    settings = api.settings_for(level, family, predictor)
+    raw = options.raw_layout(dtype, shape, bits)
+    transfer.run(transfer.Request(**shared), _Compressing(settings, threads, raw))
+
+
+class _Compressing(NamedTuple):
+    settings: Settings
+    threads: int | None
+    raw: RawLayout | None
+    compresses: bool = True
+
+    def target(self, source: Input, path: Path) -> Path:
+        return path.with_name(path.name + SUFFIX)
+
+    def convert(self, source: Input, write: transfer.Write) -> bool:
+        writing.write_file(source.stream, write, self.settings, self.threads, self.raw)
+        return True
+
+    def verify(self, source: Input, output: BinaryIO) -> None:
+        source.stream.seek(0)
+        output.seek(0)
+        with files.open_source(output) as written:
+            parts = files.restored(written, self.threads, max_bytes=None)
+            is_same = all(bytes(part) == source.stream.read(len(part)) for part in parts)
+        if not is_same or source.stream.read(1):
+            raise ValueError("the output does not match it; did it change while being read?")

@@ -1,0 +1,75 @@
+"""rcode decompress"""
+
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import click
+
+from rcode import files
+from rcode.container import reading, salvage
+from rcode.container.header import Kind
+from rcode.errors import FormatError
+from rcode_cli import damage, messages, options, transfer
+from rcode_cli.sources import SUFFIX, Input
+
+
+@click.command(short_help="Restore files.")
+@transfer.shared_options
+@options.threads
+@options.max_bytes
+@click.option(
+    "--salvage", "salvages", is_flag=True, help="Write zeros for damaged blocks and go on."
+)
+# `tar -I "rcode --level max"` adds -d to the same words to decompress.
+@click.option("-d", "--decompress", is_flag=True, hidden=True, expose_value=False)
+@click.option("--level", hidden=True, expose_value=False)
+def decompress(threads: int | None, max_bytes: int | None, salvages: bool, **shared: Any) -> None:
+    """Restore each FILE.rcd to FILE, or standard input to standard output.
+
+    Arrays that the library wrote come out as .npy, and sparse matrices as .npz.
+    """
+    transfer.run(transfer.Request(**shared), _Decompressing(threads, max_bytes, salvages))
+
+
+class _Decompressing(NamedTuple):
+    threads: int | None
+    max_bytes: int | None
+    salvages: bool
+    compresses: bool = False
+
+    def target(self, source: Input, path: Path) -> Path:
+        if path.suffix != SUFFIX:
+            raise ValueError(f"its name does not end in {SUFFIX}: use -o or -c")
+        target = path.with_suffix("")
+        suffix = _suffix_of_content(source.stream) if source.status else ""
+        return target if target.name.endswith(suffix) else target.with_name(target.name + suffix)
+
+    def convert(self, source: Input, write: transfer.Write) -> bool:
+        with files.open_source(source.stream) as data:
+            found = salvage.survey(data) if self.salvages else salvage.Survey([], [])
+            if found.losses and found.items:
+                parts = files.within(
+                    salvage.recovered(data, found.items, self.threads), self.max_bytes
+                )
+            else:
+                data.position = 0
+                parts = files.restored(data, self.threads, self.max_bytes)
+            for part in parts:
+                write(part)
+        for loss in found.losses:
+            messages.say(f"{source.name}: {damage.describe(loss)}")
+        return not found.losses
+
+    def verify(self, source: Input, output: BinaryIO) -> None:
+        """Every block was checked against its checksum as it was decoded."""
+
+
+def _suffix_of_content(stream: BinaryIO) -> str:
+    try:
+        with files.open_source(stream) as data:
+            header = next(reading.headers(data))
+    except FormatError:
+        return ""
+    finally:
+        stream.seek(0)
+    return "" if header.is_file else ".npz" if header.kind == Kind.SPARSE else ".npy"

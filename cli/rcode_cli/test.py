@@ -1,0 +1,45 @@
+"""rcode test"""
+
+import click
+
+from rcode import files as rcode_files
+from rcode.container import salvage
+from rcode.container.header import MAGIC
+from rcode.errors import FormatError
+from rcode_cli import damage, messages, options, sources
+from rcode_cli.progress import Progress
+
+
+@click.command(short_help="Check compressed files, and name damaged blocks.")
+@sources.files_argument
+@sources.recursive_option
+@click.option("-q", "--quiet", is_flag=True, help="Print errors only.")
+@options.threads
+def test(files: tuple[str, ...], recursive: bool, quiet: bool, threads: int | None) -> None:
+    """Decode each FILE and check it against its checksums. Nothing is written."""
+    if quiet:
+        messages.stay_quiet()
+    sources.for_each(
+        files, lambda source: _test(source, threads, quiet), recursive=recursive, compressed=True
+    )
+
+
+def _test(source: sources.Input, threads: int | None, quiet: bool) -> bool:
+    with rcode_files.open_source(source.stream) as data:
+        data.make_seekable()
+        try:
+            with Progress(source, quiet) as progress:
+                for part in rcode_files.restored(data, threads, max_bytes=None):
+                    progress.advance(len(part))
+        except FormatError as error:
+            found = salvage.survey(data)
+            data.position = 0
+            if not found.losses or not (found.items or data.take_some(len(MAGIC)) == MAGIC):
+                raise
+            for loss in found.losses:
+                cause = "" if loss.header else f" ({error})"
+                messages.say(f"{source.name}: {damage.describe(loss)}{cause}")
+            return False
+    if not quiet:
+        click.echo(f"{messages.printable(source.name)}: OK")
+    return True

@@ -1,0 +1,178 @@
+"""From each input to its output, safely: what `compress` and `decompress` have in common."""
+
+import contextlib
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, Protocol
+
+import click
+
+from rcode import drafts, wire
+from rcode_cli import interrupts, messages, options, sources
+from rcode_cli.progress import Progress
+from rcode_cli.sources import Input
+
+_PRIVATE = 0o600
+_ORDINARY = 0o666  # less the umask
+_PERMISSIONS = 0o777
+
+Write = Callable[[wire.Bytes], None]
+
+shared_options = options.group(
+    sources.files_argument,
+    click.option("-o", "--output", type=click.Path(readable=False), help="Write to this file."),
+    click.option("-c", "--stdout", is_flag=True, help="Write to standard output."),
+    click.option("-f", "--force", is_flag=True, help="Overwrite files."),
+    sources.recursive_option,
+    click.option(
+        "--rm/--keep",
+        " /-k",
+        "remove",
+        help="Remove each input once its output is verified and on disk, or keep it (the default).",
+    ),
+    click.option("-q", "--quiet", is_flag=True, help="Print errors only."),
+    click.option("-v", "--verbose", is_flag=True, help="Print sizes, even if not to a terminal."),
+)
+
+
+class Request(NamedTuple):
+    """The values of `shared_options`."""
+
+    files: tuple[str, ...]
+    output: str | None
+    stdout: bool
+    force: bool
+    recursive: bool
+    remove: bool
+    quiet: bool
+    verbose: bool
+
+
+class Direction(Protocol):
+    """What tells compressing from decompressing."""
+
+    @property
+    def compresses(self) -> bool: ...
+
+    def target(self, source: Input, path: Path) -> Path:
+        """Where the file at `path` goes unless the user says."""
+
+    def convert(self, source: Input, write: Write) -> bool:
+        """Write the output, and say whether it is complete."""
+
+    def verify(self, source: Input, output: BinaryIO) -> None:
+        """Raise an error unless the input can be had back from `output`."""
+
+
+def run(request: Request, direction: Direction) -> None:
+    if request.output == sources.STANDARD:
+        request = request._replace(output=None, stdout=True)
+    if request.output is not None and request.stdout:
+        raise click.UsageError("-o and -c exclude each other")
+    if request.output is not None and (len(request.files) > 1 or request.recursive):
+        raise click.UsageError("-o takes one input; -c joins several")
+    if request.remove and request.stdout:
+        raise click.UsageError("--rm cannot verify what goes to standard output")
+    if request.quiet:
+        messages.stay_quiet()
+    with interrupts.discarding_drafts():
+        sources.for_each(
+            request.files,
+            lambda source: _transfer(source, request, direction),
+            recursive=request.recursive,
+            compressed=not direction.compresses,
+        )
+
+
+def _transfer(source: Input, request: Request, direction: Direction) -> bool:
+    target = _target(source, request, direction)
+    removed = source.path if request.remove else None
+    if removed and (not source.status or not target or drafts.is_device(target)):
+        raise ValueError("--rm needs a regular file for both input and output")
+    with _output(source, target, request.force) as output:
+        if direction.compresses and output.isatty():
+            raise ValueError("compressed data is not written to a terminal: use -o or a pipe")
+        with Progress(source, request.quiet or output.isatty()) as bar:
+            is_complete = direction.convert(source, lambda part: bar.advance(output.write(part)))
+        if removed:
+            output.flush()
+            direction.verify(source, output)
+            os.fsync(output.fileno())
+    if removed and target and is_complete:
+        _remove(removed, source, target)
+    if not request.quiet and (request.verbose or (target and sys.stderr.isatty())):
+        sizes = messages.sizes(source.size, bar.written)
+        messages.say(f"{source.name}: {sizes} in {target or 'standard output'}")
+    return is_complete
+
+
+def _target(source: Input, request: Request, direction: Direction) -> Path | None:
+    """None stands for standard output."""
+    if request.output is not None:
+        path = Path(request.output)
+        return path.resolve() if path.is_symlink() and path.is_file() else path
+    if request.stdout or not source.path:
+        return None
+    return direction.target(source, source.path)
+
+
+@contextlib.contextmanager
+def _output(source: Input, target: Path | None, force: bool) -> Iterator[BinaryIO]:
+    if target is None or target.exists():
+        status = target.stat() if target else os.fstat(sys.stdout.fileno())
+        if source.status and os.path.samestat(source.status, status):
+            raise ValueError("the output would overwrite the input")
+    if target is None:
+        # A buffer of our own fails here, and not again when Python exits.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            yield output
+    elif drafts.is_device(target):
+        if target.is_block_device():
+            _refuse_overwriting(target, force)
+        with target.open("wb") as output:
+            yield output
+    else:
+        _refuse_overwriting(target, force)
+        with drafts.replacing(target, _PRIVATE if source.status else _ORDINARY) as draft:
+            yield draft
+            draft.flush()
+            if source.status:
+                _carry_over(source.status, Path(draft.name))
+            _refuse_overwriting(target, force)  # it may have appeared meanwhile
+
+
+def _refuse_overwriting(target: Path, force: bool) -> None:
+    if not force and os.path.lexists(target):
+        raise FileExistsError(f"{target} exists already: use -f to overwrite it")
+
+
+def _carry_over(status: os.stat_result, path: Path) -> None:
+    if hasattr(os, "chown"):
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with contextlib.suppress(OSError):  # as far as the user is allowed to
+                os.chown(path, owner, group)
+    mode = status.st_mode & _PERMISSIONS
+    if path.stat().st_gid != status.st_gid:  # another group gets no more than everyone does
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    with contextlib.suppress(PermissionError):  # FAT and some shares keep neither
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+        path.chmod(mode)
+
+
+def _remove(path: Path, source: Input, target: Path) -> None:
+    if os.name == "posix":  # the output's name must be on disk too
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    if not source.status or _version(path.stat()) != _version(source.status):
+        raise ValueError("it changed while it was being read, so it was not removed")
+    path.unlink()
+
+
+def _version(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_size, status.st_mtime_ns

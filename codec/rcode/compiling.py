@@ -1,0 +1,6 @@
+"""A way to hear of compiling that does not import Numba."""
+
+from collections.abc import Callable
+
+# Called before each kernel that the cache lacks is compiled; the command explains the wait.
+on_compile: list[Callable[[], None]] = []
