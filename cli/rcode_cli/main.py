@@ -16,6 +16,7 @@ COMMANDS = [
     "decompress",
     "info",
     "test",
+    "bench",
 ]
 
 _OWN_OPTIONS = ("-h", "--help", "-V", "--version")

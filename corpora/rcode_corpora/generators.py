@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import default_rng
-from numpy.typing import DTypeLike
 
 # Sources of structure
 
@@ -32,10 +31,10 @@ def _field(rng: np.random.Generator, shape: tuple[int, ...], grain: int) -> np.n
     return field
 
 
-def _counts(rng: np.random.Generator, rates: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+def _counts(rng: np.random.Generator, rates: np.ndarray, dtype: type[np.integer]) -> np.ndarray:
     """Poisson counts from a counter that saturates."""
     counts = rng.poisson(rates)
-    return counts.clip(max=np.iinfo(np.dtype(dtype)).max, out=counts).astype(dtype)
+    return counts.clip(max=np.iinfo(dtype).max, out=counts).astype(dtype)
 
 
 def _rank_one(rng: np.random.Generator, rows: int, columns: np.ndarray) -> np.ndarray:

@@ -104,6 +104,28 @@ def _jpeg_xl(data: Data, effort: int) -> Job | None:
     return Job(_as_image(values), encode, partial(jpegxl_decode, numthreads=1))
 
 
+def constriction_job(bits: np.ndarray) -> Job:
+    """Jeffreys' rule for bits. It encodes in one batch, but must decode value by value."""
+    from constriction import stream
+
+    def encode(bits: np.ndarray) -> np.ndarray:
+        symbols = bits.astype(np.int32)
+        chances = (symbols.cumsum() - symbols + 0.5) / np.arange(1, len(symbols) + 1)
+        encoder = stream.queue.RangeEncoder()
+        encoder.encode(symbols, stream.model.Bernoulli(perfect=False), chances)
+        return encoder.get_compressed()
+
+    def decode(words: np.ndarray) -> np.ndarray:
+        read, model = stream.queue.RangeDecoder(words).decode, stream.model.Bernoulli
+        ones, decoded = 0, []
+        for trial in range(1, len(bits) + 1):
+            decoded.append(bit := read(model((ones + 0.5) / trial, perfect=False)))
+            ones += bit
+        return np.array(decoded, bool)
+
+    return Job(bits, encode, decode)
+
+
 PEERS: dict[str, Peer] = {
     "zstd-3": _zstd(3),
     "zstd-19": _zstd(19),

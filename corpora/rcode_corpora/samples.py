@@ -31,10 +31,9 @@ class Sample(NamedTuple):
 def simulated(size: int) -> list[Sample]:
     return [
         Sample(
-            f"simulated/{group}/{generator.__name__}",
+            f"simulated/{generator.__name__}-{size}",
             f"simulated {MERGED_CLASSES.get(group, group)}",
             partial(generator, size),
-            source="simulated, seed 0",
         )
         for group, members in generators.CLASSES.items()
         for generator in members

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+Row = dict[str, Any]  # None where a figure does not apply
+Tables = dict[str, list[Row]]  # by title
+
 # A call is repeated for this long, and its fastest run counts.
 REPEAT_SECONDS = 0.2
 
@@ -27,9 +30,15 @@ class Job(NamedTuple):
 
 class Timing(NamedTuple):
     coded: Any
-    size: int | None
+    size: int  # 0, like `decode_seconds`, for a job that does not decode
     encode_seconds: float
-    decode_seconds: float | None
+    decode_seconds: float
+
+    def speeds(self, values: int) -> dict[str, float]:
+        return {
+            "encode_M/s": values / self.encode_seconds / 1e6,
+            "decode_M/s": values / self.decode_seconds / 1e6,
+        }
 
 
 def fastest(call: Callable[[], Any], warm_up: bool = False) -> tuple[Any, float]:
@@ -49,7 +58,7 @@ def fastest(call: Callable[[], Any], warm_up: bool = False) -> tuple[Any, float]
 def run(name: str, job: Job) -> Timing:
     coded, encode_seconds = fastest(lambda: job.encode(job.given), job.compiles)
     if (decode := job.decode) is None:
-        return Timing(coded, None, encode_seconds, None)
+        return Timing(coded, 0, encode_seconds, 0)
     restored, decode_seconds = fastest(lambda: decode(coded), job.compiles)
     if not _same(restored, job.given if job.expected is None else job.expected):
         raise RoundTripError(f"{name}: the round trip changed the data")

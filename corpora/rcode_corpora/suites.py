@@ -1,0 +1,65 @@
+"""The benchmark's suites. Each is a list of named cases, and each case measures some rows."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from rcode.models.choice import Level
+from rcode_corpora import corpus, families, interfaces, process, samples
+from rcode_corpora.timing import Row
+
+Cases = list[tuple[str, Callable[[], list[Row]]]]
+
+
+class Choices(NamedTuple):
+    folder: Path | None
+    levels: Sequence[Level]
+    peers: Sequence[str]
+    sizes: Sequence[int]  # empty for each suite's own
+
+
+def _files(choices: Choices) -> Cases:
+    if choices.folder:
+        found = samples.in_folder(choices.folder)
+    else:
+        found = [
+            sample for size in choices.sizes or [200_000] for sample in samples.simulated(size)
+        ]
+    return [(s.name, partial(corpus.measure, s, choices.levels, choices.peers)) for s in found]
+
+
+def _families(choices: Choices) -> Cases:
+    return [
+        (f"{stream}/{predictor}", partial(families.measure, stream, predictor, size))
+        for size, (stream, predictor) in product(choices.sizes or [10**6], families.pairs())
+    ]
+
+
+def _interfaces(choices: Choices) -> Cases:
+    sizes = choices.sizes or [10**2, 10**4, 10**6, 10**8]
+    return [
+        (f"{interface}/{array}", partial(interfaces.measure, interface, array, size))
+        for size, array, interface in product(sizes, interfaces.ARRAYS, interfaces.INTERFACES)
+    ]
+
+
+def _startup(choices: Choices) -> Cases:
+    return [(name, partial(process.start_up, name)) for name in process.STARTS]
+
+
+def _memory(choices: Choices) -> Cases:
+    return [
+        (array, partial(process.memory, array, size))
+        for array, size in product(interfaces.ARRAYS, choices.sizes or [10**7, 10**8])
+    ]
+
+
+SUITES: dict[str, Callable[[Choices], Cases]] = {
+    "files": _files,
+    "families": _families,
+    "interfaces": _interfaces,
+    "startup": _startup,
+    "memory": _memory,
+}
