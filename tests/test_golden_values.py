@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import rcode
 from rcode.families import minimax
 from rcode.families.catalog import FAMILIES
 from rcode.families.sample import Sample
@@ -47,12 +48,10 @@ def test_code_length(case):
     family = family_of(case)
     whole = family.discrete or "binned_ideal_bits" in case
     values = np.array(case["sequence"], int if whole else float)
-    sample = Sample(values, whole)
-    pair = Pair(family, predictor_of(case)).fitted(values, sample)
-    model = sum(x.sum() for x in blocks.nats(pair, values, sample)) / math.log(2)
-    assert model == pytest.approx(case["code_length_bits"], abs=1e-9)
+    report = rcode.report(values, family=family, predictor=predictor_of(case))
+    assert report.model_bits == pytest.approx(case["code_length_bits"], abs=1e-9)
     ideal = case.get("binned_ideal_bits", case["ideal_bits"])
-    assert sample.ideal_nats(family.core(whole)) / math.log(2) == pytest.approx(ideal, abs=1e-9)
+    assert report.ideal_bits == pytest.approx(ideal, abs=1e-9)
 
 
 @pytest.mark.parametrize("case", GOLDEN["family_constants"], ids=lambda case: case["family"])
@@ -75,3 +74,29 @@ def test_last_step_prediction(case):
 def test_shtarkov_sum(case):
     bits = minimax.log_symbols_sum(case["symbols"], case["n"]) / math.log(2)
     assert bits == pytest.approx(case["regret_bits"], abs=1e-10)
+
+
+@pytest.mark.parametrize("case", GOLDEN["bernoulli_worst_case_regret_bits"], ids=lambda c: c["n"])
+@pytest.mark.parametrize(
+    ("column", "predictor"),
+    [
+        ("nml", "nml"),
+        ("jeffreys", "jeffreys"),
+        ("tilted", "tilted"),
+        ("xie_barron", "xie-barron"),
+        ("last_step", "last-step"),
+        ("two_last_step", "last-step:q=2"),
+    ],
+)
+def test_worst_case_on_bits(case, column, predictor):
+    (row,) = rcode.regret("bernoulli", predictor, [case["n"]])
+    assert row.worst_bits == pytest.approx(case[column], abs=1e-6)
+    if column == "last_step":
+        assert row.bound_bits == pytest.approx(case["theorem_1_bound"], abs=1e-6)
+
+
+@pytest.mark.parametrize("case", GOLDEN["categorical_worst_case_regret_bits"])
+@pytest.mark.parametrize("predictor", ["nml", "jeffreys", "tilted", "snml"])
+def test_worst_case_on_symbols(case, predictor):
+    (row,) = rcode.regret(rcode.Categorical(case["symbols"]), predictor, [case["n"]])
+    assert row.worst_bits == pytest.approx(case[predictor], abs=1e-6)

@@ -27,7 +27,7 @@ def check_whole(name: str, value: float | None, low: int, high: int) -> None:
 
 
 def rounded(value: float, resolution: float, rounding: str = decimal.ROUND_HALF_EVEN) -> float:
-    """`value` as a multiple of the largest power of ten within `resolution`: few digits to store."""
+    """`value` as a multiple of the largest power of ten within `resolution`: quick to spell."""
     if not math.isfinite(value):
         return value
     step = decimal.Decimal((0, (1,), decimal.Decimal(max(resolution, SMALLEST)).adjusted()))

@@ -61,7 +61,7 @@ def _verdict(report: "Report") -> Iterator[str]:
     saving = _percent(1 - report.ideal_bits / max(report.model_bits, 1))
     if not report.family:
         yield from _contexts(report)
-        yield f"Knowing the best probabilities in advance would save {saving} of the model's length."
+        yield f"Knowing the best probabilities in advance would save {saving} of the length."
         yield "Only other contexts could save more; the max level tries many."
         return
     yield f"No {report.family} distribution would save more than {saving} of the model's length."

@@ -25,7 +25,7 @@ _FAINTEST = 1 / (1 << 64)  # a walk ends at a cell with less mass
 _HOPELESS_NATS = 70.0  # an encoder does not search for a value that is less likely than this
 _NARROWEST_SUM = 16  # fewer integers of a discrete law are taken one by one
 _SMOOTH_ENOUGH_TO_WIDEN = 1 / 64
-_LEVEL_AFTER = 14  # halvings, after which the density is level across what is left of a cell
+_LEVEL_AFTER = 12  # halvings, after which the density is level across what is left of a cell
 _LEAST_SHARE = 1 / 16  # of a half; only a poor fit in a negligible cell comes near it
 
 

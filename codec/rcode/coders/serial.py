@@ -12,13 +12,15 @@ from rcode.records import shared, shared_inline
 
 WINDOW_BYTES = 7
 WINDOW_BITS = 8 * WINDOW_BYTES
-# Two bytes leave the window at a time, so a probability is never coarser than 2⁻⁴⁰.
+# Two bytes leave the window at a time, so an interval always has 2⁴⁰ parts or more.
 NARROWEST_BITS = WINDOW_BITS - 16
 NARROWEST = 1 << NARROWEST_BITS
 BROKEN = 1 << 62  # the position of a decoder that has met bytes which no encoder writes
 
+_HALF_BITS = WINDOW_BITS // 2  # a width is multiplied in halves, to stay within 63 bits
+_CHANCE_BITS = 63 - _HALF_BITS
+CERTAIN = float(1 << _CHANCE_BITS)
 _LONGEST_LENGTH_CODE = 6  # the binary digits after the first in a bit length of up to 65
-_SPARE = 16  # more than a double can be off by in a number of the window's size
 
 
 class Coder(NamedTuple):
@@ -71,12 +73,25 @@ def is_spent(coder: Coder, buffer: np.ndarray) -> bool:
 
 
 @shared_inline
+def code_scaled(coder: Coder, buffer: np.ndarray, chance: int, bit: int) -> tuple[Coder, int]:
+    """Code a bit that is set with probability `chance`/`CERTAIN`, which is less than one.
+
+    It has no branch on the bit, which no processor could foresee.
+    """
+    high, low = coder.width >> _HALF_BITS, coder.width & (1 << _HALF_BITS) - 1
+    split = (high * chance + (low * chance >> _HALF_BITS) >> _CHANCE_BITS - _HALF_BITS) + 1
+    clear = split - 1 - coder.low >> 63 if coder.decoding else bit - 1  # all ones, or zero
+    width = split + (coder.width - 2 * split & clear)
+    start = split & clear
+    return narrow(coder, buffer, start, start + width), clear + 1
+
+
+@shared
 def code_bit(coder: Coder, buffer: np.ndarray, chance: float, bit: bool) -> tuple[Coder, bool]:
     """Code a bit that is set with probability `chance`. Either value can always be coded."""
-    split = int((min(chance, 1.0) if chance > 0 else 0.0) * (coder.width - _SPARE)) + 1
-    if coder.decoding:
-        bit = coder.low < split
-    return narrow(coder, buffer, 0 if bit else split, split if bit else coder.width), bit
+    scaled = int(min(chance * CERTAIN, CERTAIN - 1)) if chance > 0 else 0
+    coder, coded = code_scaled(coder, buffer, scaled, 1 if bit else 0)
+    return coder, coded == 1
 
 
 @shared

@@ -19,7 +19,7 @@ _SMALL_WEIGHTS = np.array([(k + 1) ** (k + 1) / k**k / math.e for k in range(_SE
 
 @shared_inline
 def hindsight_weight(count: float) -> float:
-    """w(k) = (k + 1)^(k+1)/(e·k^k): what one more of a symbol seen k times is worth in hindsight."""
+    """w(k) = (k + 1)^(k+1)/(e·k^k): the worth in hindsight of a symbol seen k times."""
     if count < _SERIES_FROM:
         return float(_SMALL_WEIGHTS[int(count)])
     middle = count + 0.5

@@ -15,7 +15,9 @@ from rcode.coders.stream import Stream
 from rcode.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
 from rcode.predictors.base import SymbolRule
 from rcode.predictors.nml import Urn
-from rcode.records import shared
+from rcode.records import shared, shared_inline
+
+_RING = 512  # weights of each bit that are at hand
 
 
 @shared
@@ -61,24 +63,54 @@ def _code(
     return coder
 
 
+@shared_inline
+def _scaled_chance(weights: np.ndarray, zeros: int, ones: int) -> int:
+    # Masking shows the compiler that the indices are not negative.
+    zero, one = weights[0, zeros & _RING - 1], weights[1, ones & _RING - 1]
+    return int(one * serial.CERTAIN / (zero + one))
+
+
+@shared_inline
+def _code_stride(
+    coder: Coder, buffer: np.ndarray, weights: np.ndarray, zeros: int, ones: int, bits: np.ndarray
+) -> tuple[Coder, int]:
+    chance = _scaled_chance(weights, zeros, ones)
+    for index in range(len(bits)):
+        if coder.decoding:  # both next chances are worked out while it waits for this bit
+            after_zero = _scaled_chance(weights, zeros + 1, ones)
+            after_one = _scaled_chance(weights, zeros, ones + 1)
+        coder, bit = serial.code_scaled(coder, buffer, chance, np.int64(bits[index]))
+        zeros, ones = zeros + 1 - bit, ones + bit
+        if coder.decoding:
+            bits[index], chance = bit, after_zero + (after_one - after_zero & -bit)
+        else:
+            chance = _scaled_chance(weights, zeros, ones)
+    return coder, ones
+
+
 @jit.kernel
 def _code_bits(
     coder: Coder, buffer: np.ndarray, rule: Any, counts: np.ndarray, values: np.ndarray
 ) -> Coder:
-    """`_code` for two symbols whose weights each follow their own count, in registers."""
-    zeros, ones = counts[0], counts[1]
-    zero_weight, one_weight = rule.weight_of(zeros), rule.weight_of(ones)
-    for index in range(len(values)):
-        # Both outcomes are weighed before the bit is known, which shortens a decoder's wait.
-        next_zero, next_one = rule.weight_of(zeros + 1), rule.weight_of(ones + 1)
-        chance = one_weight / (zero_weight + one_weight)
-        coder, bit = serial.code_bit(coder, buffer, chance, values[index] != 0)
-        values[index] = bit
-        if bit:
-            ones, one_weight = ones + 1, next_one
+    """`_code` for two symbols whose weights each follow their own count, and are tabled ahead."""
+    weights = np.empty((2, _RING))
+    tabled = counts.astype(np.int64)
+    for start in range(0, len(values), _RING - 1):
+        bits = values[start : start + _RING - 1]
+        zeros, ones = int(counts[0]), int(counts[1])
+        for symbol, count in enumerate((zeros, ones)):
+            for ahead in range(tabled[symbol], count + _RING):
+                weights[symbol, ahead & _RING - 1] = rule.weight_of(float(ahead))
+            tabled[symbol] = count + _RING
+        # Each direction gets a loop of its own, without the other's branches.
+        _, low, width, position = coder
+        if coder.decoding:
+            reader = Coder(True, low, width, position)
+            coder, total = _code_stride(reader, buffer, weights, zeros, ones, bits)
         else:
-            zeros, zero_weight = zeros + 1, next_zero
-    counts[0], counts[1] = zeros, ones
+            writer = Coder(False, low, width, position)
+            coder, total = _code_stride(writer, buffer, weights, zeros, ones, bits)
+        counts[0], counts[1] = zeros + len(bits) - (total - ones), total
     return coder
 
 

@@ -122,7 +122,7 @@ class Pair(NamedTuple):
         low, high = self.predictor.value_range(family.core(whole))
         reason = (
             f"is outside [{low:g}, {high:g}], the range of {self.predictor.name}: widen it to"
-            f" [{min(low, extremes[0])}, {max(high, extremes[1])}], or leave it out to have it fitted"
+            f" [{min(low, extremes[0])}, {max(high, extremes[1])}], or leave it to be fitted"
         )
         _refuse(values, extremes, low, high, reason)
 

@@ -1,0 +1,123 @@
+"""The open API: value-by-value coding, and forecasting."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import rcode
+
+RNG = np.random.default_rng(0)
+
+
+class Fixed:
+    def __init__(self, prediction):
+        self.prediction = prediction
+
+    def predict(self):
+        return self.prediction
+
+    def update(self, value):
+        pass
+
+
+def encoded(predictor, values):
+    encoder = rcode.Encoder(predictor)
+    encoder.encode(values)
+    return encoder.finish()
+
+
+@pytest.mark.parametrize(
+    ("family", "predictor", "values"),
+    [
+        ("bernoulli", None, RNG.random(500) < 0.1),
+        ("categorical:symbols=5", "tilted", RNG.integers(0, 5, 500)),
+        ("poisson", "jeffreys", RNG.poisson(3, 500)),
+        ("poisson", "jeffreys", RNG.poisson(1e9, 500)),
+        ("gaussian:sigma=40", "jeffreys", RNG.normal(-900, 40, 500).astype(int)),
+    ],
+)
+def test_built_in_predictors_code_what_they_model(family, predictor, values):
+    forecaster = rcode.Forecaster(family, predictor, length=500)
+    payload = encoded(forecaster, values)
+    assert 8 * len(payload) < forecaster.model_bits + 80
+    decoder = rcode.Decoder(rcode.Forecaster(family, predictor, length=500), payload)
+    assert [decoder.decode(), *decoder.decode(499)] == values.tolist()
+
+
+def test_the_predictor_may_change_between_values():
+    coin, wide = Fixed([0.9, 0.1]), Fixed(rcode.Bins([-(2**40), 0, 10**6], [0.5, 0.5]))
+    steps = [(coin, 1), (wide, -12345678), (coin, 0), (wide, 999_999), (wide, -(2**40))]
+    encoder = rcode.Encoder(coin)
+    for encoder.predictor, value in steps:
+        encoder.encode(value)
+    decoder = rcode.Decoder(coin, encoder.finish())
+    for decoder.predictor, value in steps:
+        assert decoder.decode() == value
+
+
+def test_any_integer_escapes():
+    values = [0, 1, 2, -1, 2**64 - 1, -(2**63), 4097]
+    assert rcode.Decoder(Fixed([1.0, 0.0]), encoded(Fixed([1.0, 0.0]), values)).decode(7) == values
+
+
+@pytest.mark.parametrize(
+    "prediction", [[], [math.nan], [-0.1, 1], [math.inf], [[1]], rcode.Bins([0, 0], [1])]
+)
+def test_bad_predictions_are_refused(prediction):
+    with pytest.raises(ValueError, match=r"prediction|probabilities|edges"):
+        encoded(Fixed(prediction), 0)
+
+
+def test_a_strategy_is_not_yet_a_predictor():
+    with pytest.raises(TypeError, match="Forecaster"):
+        encoded(rcode.Jeffreys(), 0)
+
+
+def test_a_refused_value_leaves_no_trace():
+    encoder = rcode.Encoder(rcode.Forecaster("bernoulli"))
+    with pytest.raises(ValueError, match="value 2 at position 2"):
+        encoder.encode([1, 0, 2])
+    encoder.encode(1)
+    assert encoder.finish() == encoded(rcode.Forecaster("bernoulli"), [1, 0, 1])
+
+
+@pytest.mark.parametrize("payload", [b"abc", b"\xff" * 8])
+def test_damage_is_a_format_error(payload):
+    with pytest.raises(rcode.FormatError):
+        rcode.Decoder(Fixed([0.5, 0.5]), payload).decode(100)
+
+
+def test_forecasts_and_running_regret():
+    forecaster = rcode.Forecaster("poisson", "jeffreys")
+    for value in (3, 1, 4):
+        forecaster.update(value)
+    truth = stats.nbinom(8.5, 3 / 4)
+    edges, masses = forecaster.predict()
+    np.testing.assert_allclose(masses, np.diff(truth.cdf(edges - 1)), atol=1e-8)
+    assert forecaster.probability(2) == pytest.approx(truth.pmf(2), rel=1e-12)
+    assert forecaster.probability(-1) == 0
+    report = rcode.report(np.array([3, 1, 4]), family="poisson")
+    assert forecaster.regret_bits == pytest.approx(report.regret_bits, abs=1e-12)
+
+
+def test_real_values_get_densities():
+    forecaster = rcode.Forecaster(rcode.Gaussian(sigma=2), real=True)
+    forecaster.update([0.5, 2.5])
+    assert forecaster.probability(3.3) == pytest.approx(stats.norm.pdf(3.3, 1.5, math.sqrt(6)))
+
+
+@pytest.mark.parametrize(
+    ("family", "predictor", "message"),
+    [
+        ("gaussian", None, "gaussian:sigma=2"),
+        ("bernoulli", "tilted", "give length="),
+        ("poisson", "last-step", "low= and high="),
+        ("poisson", "forward", "first guess a="),
+        ("bernoulli", "nml", "use snml"),
+    ],
+)
+def test_what_a_forecast_cannot_know_must_be_given(family, predictor, message):
+    with pytest.raises(ValueError, match=message):
+        rcode.Forecaster(family, predictor)
