@@ -10,9 +10,6 @@ import pytest
 import rcode
 from rcode.families import minimax
 from rcode.families.catalog import FAMILIES
-from rcode.families.sample import Sample
-from rcode.models.named import blocks
-from rcode.models.named.pair import Pair
 from rcode.predictors.jeffreys import Endpoint, Jeffreys, Tilted
 from rcode.predictors.last_step import Forward, LastStep, theorem_2_slope
 from rcode.predictors.nml import Nml

@@ -125,7 +125,9 @@ def test_a_far_outlier_costs_only_bits(family, predictor):
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(
-    arrays.arrays(arrays.integer_dtypes() | arrays.unsigned_integer_dtypes(), arrays.array_shapes()),
+    arrays.arrays(
+        arrays.integer_dtypes() | arrays.unsigned_integer_dtypes(), arrays.array_shapes()
+    ),
     st.sampled_from(pair.names()),
 )
 def test_any_integers_come_back_or_are_refused(values, chosen):
@@ -226,7 +228,9 @@ def test_a_bad_value_is_placed_in_the_whole_array(monkeypatch):
 
 
 def test_a_tiny_payload_cannot_ask_for_much_slow_work():
-    payload = named.encoder("gaussian:sigma=0.01", "jeffreys:low=0,high=1")(np.zeros(9, int)).payload
+    payload = named.encoder("gaussian:sigma=0.01", "jeffreys:low=0,high=1")(
+        np.zeros(9, int)
+    ).payload
     with pytest.raises(rcode.FormatError, match="too short for its values"):
         named.decode(memoryview(payload), np.empty(2**26, np.int8))
 

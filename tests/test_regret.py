@@ -18,7 +18,11 @@ def row(family, predictor, n, *means):
 
 @pytest.mark.parametrize(
     ("predictor", "constant"),
-    [("nml", math.log(math.pi / 2) / 2), ("last-step", 0.4605), ("jeffreys", math.log(math.pi) / 2)],
+    [
+        ("nml", math.log(math.pi / 2) / 2),
+        ("last-step", 0.4605),
+        ("jeffreys", math.log(math.pi) / 2),
+    ],
 )
 def test_bernoulli_constants(predictor, constant):
     assert row("bernoulli", predictor, 10**6).constant_nats == pytest.approx(constant, abs=1e-3)
@@ -48,7 +52,9 @@ def test_expected_regret_has_the_2_pi_e_form(family):
 
 def test_expected_regret_by_enumeration():
     sequences = [np.array(bits) for bits in itertools.product((0, 1), repeat=6)]
-    lengths = [rcode.report(x, family="bernoulli", predictor="last-step").model_bits for x in sequences]
+    lengths = [
+        rcode.report(x, family="bernoulli", predictor="last-step").model_bits for x in sequences
+    ]
     assert row("bernoulli", "last-step", 6).expected_bits == pytest.approx(np.mean(lengths) - 6)
 
 
