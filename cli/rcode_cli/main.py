@@ -17,6 +17,8 @@ COMMANDS = [
     "info",
     "test",
     "bench",
+    "report",
+    "regret",
 ]
 
 _OWN_OPTIONS = ("-h", "--help", "-V", "--version")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol, overload, runtime_checkable
 
 import numpy as np
-from constriction.stream import model, queue
+from constriction import stream
 
 from rcode import wire
 from rcode.errors import FormatError
@@ -63,7 +63,7 @@ class _Prediction:
             self.edges.shape == (masses.size + 1,) and (self.edges[:-1] < self.edges[1:]).all()
         ):
             raise ValueError("the edges of Bins must rise, and be one more than the masses")
-        self.model = model.Categorical(np.append(masses, max(1 - total, 0)), perfect=False)
+        self.model = stream.model.Categorical(np.append(masses, max(1 - total, 0)), perfect=False)
 
     def bin_of(self, value: int) -> int:
         if int(self.edges[0]) <= value < int(self.edges[-1]):
@@ -90,7 +90,7 @@ class Encoder:
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
-        self._coder = queue.RangeEncoder()
+        self._coder = stream.queue.RangeEncoder()
 
     def encode(self, values: int | Iterable[int] | np.ndarray) -> None:
         """Code one value, or several in order. A value that is refused leaves no trace."""
@@ -121,7 +121,7 @@ class Encoder:
 
     def _encode_uniform(self, number: int, size: int) -> None:
         for shift, radix in _digits(size):
-            self._coder.encode((number >> shift) % radix, model.Uniform(radix))
+            self._coder.encode((number >> shift) % radix, stream.model.Uniform(radix))
 
 
 class Decoder:
@@ -134,7 +134,7 @@ class Decoder:
         if len(payload) % _WORD.itemsize:
             raise FormatError("the data is cut short: a payload is whole words of four bytes")
         self.predictor = predictor
-        self._coder = queue.RangeDecoder(np.frombuffer(payload, _WORD).astype(np.uint32))
+        self._coder = stream.queue.RangeDecoder(np.frombuffer(payload, _WORD).astype(np.uint32))
 
     @overload
     def decode(self) -> int: ...
@@ -166,5 +166,5 @@ class Decoder:
 
     def _decode_uniform(self, size: int) -> int:
         return sum(
-            self._decode_symbol(model.Uniform(radix)) << shift for shift, radix in _digits(size)
+            self._decode_symbol(stream.model.Uniform(radix)) << shift for shift, radix in _digits(size)
         )
