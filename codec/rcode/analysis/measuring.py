@@ -11,8 +11,8 @@ from rcode import api
 from rcode.analysis.figures import Report
 from rcode.container import pipeline, split
 from rcode.histogram import Histogram
-from rcode.models import choice
 from rcode.models.choice import Level
+from rcode.models.lengths import measure as measure_block
 
 
 def report(
@@ -73,7 +73,7 @@ def _under_level(level: Level, values: np.ndarray) -> Report:
             ["ideal_bits", "model_bits", "coded_bits", "minimax_bits"]
         )
         return dataclasses.replace(block, **nothing)
-    lengths = choice.measure(values, level)
+    lengths = measure_block(values, level)
     return dataclasses.replace(
         block,
         model=lengths.model,

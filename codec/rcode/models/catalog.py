@@ -5,6 +5,8 @@ array in native byte order that `decode` fills, or it raises FormatError. Module
 use, because most of them import Numba.
 """
 
+import threading
+from collections.abc import Callable
 from enum import IntEnum
 from importlib import import_module
 from typing import NamedTuple
@@ -16,6 +18,11 @@ from rcode.errors import FormatError
 
 # A block's size bounds the time and memory that any one step of a decoder can take.
 MAX_BLOCK_VALUES = 2**26
+# Parts of parts must not multiply that: they nest this deep at most, and all of a block's parts
+# together hold at most this many values for each of its own, and a few more.
+MAX_DEPTH = 12
+MAX_PART_VALUES = 64
+SPARE_PART_VALUES = 2**16
 
 
 class Model(IntEnum):
@@ -26,9 +33,21 @@ class Model(IntEnum):
     NAMED = 2
     LANES = 3
     MIXING = 4
+    TRANSPOSED = 5
+    SYMMETRIC = 6
+    SPARSE = 7
     WHOLE = 8
     VIEW = 9
     TEXT = 10
+    PALETTE = 11
+    SCALED = 12
+    DIFFERENCES = 13
+
+
+_INTEGER_MODELS = frozenset(
+    {Model.LANES, Model.TRANSPOSED, Model.SYMMETRIC, Model.SPARSE}
+    | {Model.PALETTE, Model.SCALED, Model.DIFFERENCES}
+)
 
 
 class Coded(NamedTuple):
@@ -42,6 +61,27 @@ class Coded(NamedTuple):
         return bytes([self.model]) + wire.sized(self.payload)
 
 
+Encode = Callable[[np.ndarray], Coded]
+
+
+class _Nesting(threading.local):
+    """Where this thread is among the parts of the block that it reads."""
+
+    depth = 0
+    allowance = 0
+
+    def __enter__(self) -> None:
+        if self.depth == MAX_DEPTH:
+            raise FormatError("the data is damaged: its models are nested too deeply")
+        self.depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self.depth -= 1
+
+
+_nesting = _Nesting()
+
+
 def model_of(number: int) -> Model:
     try:
         return Model(number)
@@ -52,7 +92,15 @@ def model_of(number: int) -> Model:
 
 
 def decode(model: Model, payload: memoryview, out: np.ndarray) -> None:
-    import_module(f"rcode.models.{model.name.lower()}").decode(payload, out)
+    if not _nesting.depth:
+        _nesting.allowance = MAX_PART_VALUES * out.size + SPARE_PART_VALUES
+    _nesting.allowance -= out.size
+    if _nesting.allowance < 0:
+        raise FormatError("the data is damaged: a block's parts are larger than it can use")
+    if model in _INTEGER_MODELS and (out.dtype.kind not in "biu" or not out.size):
+        raise FormatError("the data is damaged: a block's model does not fit its dtype")
+    with _nesting:
+        import_module(f"rcode.models.{model.name.lower()}").decode(payload, out)
 
 
 def decode_nested(reader: wire.Reader, out: np.ndarray) -> None:
@@ -62,4 +110,9 @@ def decode_nested(reader: wire.Reader, out: np.ndarray) -> None:
 
 def describe(model: Model, payload: memoryview) -> str:
     """A few words on how a block was coded. It decodes nothing and does not import Numba."""
-    return import_module(f"rcode.models.{model.name.lower()}").describe(payload)
+    with _nesting:
+        return import_module(f"rcode.models.{model.name.lower()}").describe(payload)
+
+
+def describe_nested(reader: wire.Reader) -> str:
+    return describe(model_of(reader.byte()), reader.sized())

@@ -5,10 +5,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rcode.models import stored, zstd
+from rcode.models import default, stored, zstd
 from rcode.models.catalog import Coded
 
 Level = Literal["default", "max"]
+
+_ALWAYS_ZSTD_BELOW = 2**17  # bytes
+_POOR_RATIO = 0.8  # zstd is quick on such data, and a few repeats would put it ahead
+_PIECES, _PIECE_BYTES = 8, 2**13
+_WINDOW_GAIN = 0.8  # zstd's size on a whole text, over what its pieces lead one to expect
 
 
 class Settings(NamedTuple):
@@ -20,4 +25,35 @@ class Settings(NamedTuple):
 
 def encode_numbers(values: np.ndarray, level: Level) -> Coded:
     """Code a C-contiguous, native-endian, non-empty array of booleans or integers."""
-    return min(stored.encode(values), zstd.encode(values), key=lambda coded: len(coded.payload))
+    return best_of(default.encode(values), values, level)
+
+
+def best_of(modelled: Coded, values: np.ndarray, level: Level) -> Coded:
+    """What the default model made of the values, unless another model needs fewer bytes."""
+    candidates, size = [modelled], len(modelled.payload)
+    if size > stored.plain_size(values):
+        candidates.append(stored.encode(values))
+    if _zstd_may_win(values, size):
+        candidates.append(zstd.encode(values))
+    if level == "max":
+        from rcode.models import mixing
+
+        candidates.append(mixing.encode(values))
+    return min(candidates, key=lambda coded: len(coded.payload))
+
+
+def _zstd_may_win(values: np.ndarray, coded_size: int) -> bool:
+    """Running zstd on a large block would take as long as coding it did, so look first."""
+    size = stored.plain_size(values)
+    if coded_size < default.LEAST_BYTES:
+        return False
+    if size < _ALWAYS_ZSTD_BELOW or coded_size > _POOR_RATIO * size:
+        return True
+    from rcode.models import repeats
+
+    plain = stored.plain_bytes(values)
+    pieces = plain[: size // _PIECES * _PIECES].reshape(_PIECES, -1)
+    middle = (pieces.shape[1] - _PIECE_BYTES) // 2
+    sample = pieces[:, middle : middle + _PIECE_BYTES].flatten()
+    expected = len(zstd.encode(sample).payload) / sample.size * size
+    return expected * _WINDOW_GAIN < coded_size or repeats.are_common(plain, coded_size)

@@ -7,10 +7,10 @@ from rcode.models.catalog import Coded, Model
 
 
 def plain_bytes(values: np.ndarray) -> np.ndarray:
-    """The values as little-endian bytes."""
+    """The values' bytes, which are little-endian on every machine that Numba runs on."""
     if values.dtype == bool:
         return np.packbits(values)
-    return values.astype(values.dtype.newbyteorder("<"), copy=False).reshape(-1).view(np.uint8)
+    return values.reshape(-1).view(np.uint8)
 
 
 def plain_size(values: np.ndarray) -> int:
@@ -27,7 +27,7 @@ def decode(payload: memoryview, out: np.ndarray) -> None:
     if out.dtype == bool:
         out.reshape(-1)[:] = np.unpackbits(np.frombuffer(payload, np.uint8), count=out.size)
     else:
-        out.reshape(-1)[:] = np.frombuffer(payload, out.dtype.newbyteorder("<"))
+        out.reshape(-1).view(np.uint8)[:] = np.frombuffer(payload, np.uint8)
 
 
 def describe(payload: memoryview) -> str:

@@ -1,0 +1,103 @@
+"""The default level: reshapes a block, a step at a time, until the lanes model suits it."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from rcode.models import differences, lanes, palette, scaled, sparse, stored, symmetric, transposed
+from rcode.models.catalog import Coded, Encode
+
+_GLANCE = 2048  # values that decide which reshapings are worth a full pass
+LEAST_BYTES = 24  # fewer do not pay for a recipe
+_SPARSE_FROM = 10**6 + 2**16  # values; a smaller block affords the lanes on every zero
+_SPARSE = 0.1
+_VERY_SPARSE_FROM, _VERY_SPARSE = 2**14, 1 / 256
+_FLOAT_RANGE = 2**22  # a float32 prediction is exact to a quarter up to here
+_SMOOTH = 256  # range over typical change
+_VALUES_AN_ENTRY = 8  # for a palette to pay
+
+# Given a block, a sorted glance at it and the coder for parts: the coded block, or None to pass.
+Step = Callable[[np.ndarray, np.ndarray, Encode], Coded | None]
+
+
+def encode(values: np.ndarray, encode_lanes: Encode = lanes.encode, first_step: int = 0) -> Coded:
+    """Code a C-contiguous, native-endian, non-empty array of booleans or integers."""
+    if stored.plain_size(values) < LEAST_BYTES:
+        return stored.encode(values)
+    glance = np.sort(values.reshape(-1)[:: values.size // _GLANCE | 1], kind="stable")
+    if glance[0] == glance[-1] and values.min() == values.max():
+        return palette.encode(values, glance[:1], stored.encode)
+    for number in range(first_step, len(_STEPS)):
+        encode_part = partial(encode, encode_lanes=encode_lanes, first_step=number + 1)
+        if coded := _STEPS[number](values, glance, encode_part):
+            return coded
+    return encode_lanes(values)
+
+
+def _symmetric(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
+    return symmetric.encode(values, encode_part) if symmetric.suits(values) else None
+
+
+def _transposed(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
+    return transposed.encode(values, encode_part) if transposed.suits(values) else None
+
+
+def _sparse(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
+    densest = _SPARSE if values.size >= _SPARSE_FROM else _VERY_SPARSE
+    if values.size < _VERY_SPARSE_FROM or np.count_nonzero(glance) > densest * glance.size:
+        return None
+    from rcode.models.sparse import classes
+
+    return None if classes.has_shapes(values) else sparse.encode(values, encode_part)
+
+
+def _differences(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
+    spread = int(glance[-1 - glance.size // 8]) - int(glance[glance.size // 8])
+    if spread < _FLOAT_RANGE:
+        return None
+    flat, stride = values.reshape(-1), values.size // _GLANCE | 1
+    later, earlier = flat[1::stride], flat[:-1:stride]
+    changes = np.sort(np.abs(later.astype(np.float64) - earlier))
+    is_smooth = changes[changes.size * 3 // 4] * _SMOOTH < spread
+    return differences.encode(values, encode_part) if is_smooth else None
+
+
+def _lattice(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
+    """Multiples of a step, or few values with holes between them."""
+    if values.dtype == bool:
+        return None
+    rises = np.diff(glance.view(f"u{glance.itemsize}"))
+    places = np.flatnonzero(rises)
+    rises, repeats = rises[places], np.diff(places, prepend=-1)
+    # A hole beside a value that came up this often is no accident.
+    sure = rises[repeats >= _VALUES_AN_ENTRY]
+    has_holes = np.count_nonzero(sure > 1) * 4 > max(sure.size, 1) and sure.size != 1
+    if rises.size > 1 and not has_holes and np.gcd.reduce(rises) == 1:
+        return None
+    least, greatest = int(values.min()), int(values.max())
+    if rises.size > glance.size // _VALUES_AN_ENTRY:
+        step = int(np.gcd.reduce((values - values.dtype.type(least)).view(rises.dtype), None))
+        if step > 1 and (greatest - least) // step < 2**32:
+            return scaled.encode_multiples(values, least, step, encode_part)
+    entries = palette.entries_of(values, least, greatest)
+    is_dense = len(entries) > 2 and len(entries) * 10 > (greatest - least) * 9
+    if is_dense or len(entries) > min(values.size // _VALUES_AN_ENTRY, palette.MAX_ENTRIES):
+        return None
+    return palette.encode(values, entries, encode_part)
+
+
+def _wide(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
+    if values.itemsize < 8:
+        return None
+    signed = values.view(np.int64)
+    least, greatest = int(signed.min()), int(signed.max())
+    if least >= -(2**31) and greatest < 2**31:
+        return None
+    if greatest - least < 2**32:
+        return scaled.encode_multiples(signed, least, 1, encode_part)
+    return scaled.encode_halves(values, encode_part)
+
+
+# A step's parts go through the later steps only, which bounds how deep models nest.
+_STEPS: tuple[Step, ...] = (_symmetric, _transposed, _differences, _sparse, _lattice, _wide)

@@ -1,0 +1,1 @@
+"""How the encoder finds a recipe. Nothing here is part of the format."""

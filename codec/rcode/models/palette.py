@@ -1,0 +1,69 @@
+"""Values as ranks among those that occur: for labels, rounded multiples and constant blocks."""
+
+import numpy as np
+
+from rcode import wire
+from rcode.errors import FormatError
+from rcode.models import catalog
+from rcode.models.catalog import Coded, Encode, Model
+
+MAX_ENTRIES = 2**16
+
+_DENSE_SPAN = 2**20  # up to here, a table over the range is quicker than sorting
+
+
+def entries_of(values: np.ndarray, least: int, greatest: int) -> np.ndarray:
+    if greatest - least >= min(_DENSE_SPAN, 16 * values.size):
+        return np.unique(values)
+    occurs = np.zeros(greatest - least + 1, bool)
+    occurs[_above(values, least)] = True
+    return np.flatnonzero(occurs).astype(values.dtype) + values.dtype.type(least)
+
+
+def _above(values: np.ndarray, least: int) -> np.ndarray:
+    return (values - values.dtype.type(least)).view(f"u{values.itemsize}")
+
+
+def _rank_dtype(count: int) -> np.dtype:
+    return np.dtype(bool) if count == 2 else np.min_scalar_type(count - 1)
+
+
+def encode(values: np.ndarray, entries: np.ndarray, encode_part: Encode) -> Coded:
+    """`entries` are sorted and hold every value."""
+    words = entries.view(f"u{entries.itemsize}")
+    steps = np.diff(words, prepend=words.dtype.type(0))
+    payload = wire.varint(len(entries) - 1) + encode_part(steps).nested()
+    if len(entries) > 1:
+        least, span = int(entries[0]), int(entries[-1]) - int(entries[0])
+        dtype = _rank_dtype(len(entries))
+        if span < min(_DENSE_SPAN, 16 * values.size):
+            rank_of = np.zeros(span + 1, dtype)
+            rank_of[_above(entries, least)] = np.arange(len(entries))
+            ranks = rank_of[_above(values, least)]
+        else:
+            ranks = entries.searchsorted(values).astype(dtype)
+        payload += encode_part(ranks).nested()
+    return Coded(Model.PALETTE, payload)
+
+
+def decode(payload: memoryview, out: np.ndarray) -> None:
+    reader, words = wire.Reader(payload), out.view(f"u{out.itemsize}")
+    steps = np.empty(reader.varint(MAX_ENTRIES - 1) + 1, words.dtype)
+    catalog.decode_nested(reader, steps)
+    entries = np.cumsum(steps, dtype=words.dtype)
+    if len(entries) == 1:
+        words[...] = entries[0]
+        return
+    ranks = np.empty(out.shape, _rank_dtype(len(entries)))
+    catalog.decode_nested(reader, ranks)
+    ranks = ranks.view(f"u{ranks.itemsize}")
+    if ranks.max() >= len(entries):
+        raise FormatError("the data is damaged: a value is not in its block's palette")
+    words[...] = entries[ranks]
+
+
+def describe(payload: memoryview) -> str:
+    reader = wire.Reader(payload)
+    count = reader.varint() + 1
+    catalog.describe_nested(reader)
+    return f"palette of {count}, {catalog.describe_nested(reader)}" if count > 1 else "constant"
