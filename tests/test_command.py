@@ -14,7 +14,6 @@ from click.testing import CliRunner
 import rcode
 from frames import assert_identical, blocks_of, counts, flipped, noise, npy_bytes, small_blocks
 from rcode.container import writing
-from rcode.container.header import Header, Kind
 from rcode_cli.main import rcode as command
 
 PROGRAM = [sys.executable, "-m", "rcode_cli"]
@@ -102,11 +101,8 @@ def test_folders_with_removal():
 
 
 def test_the_input_is_not_removed_unless_the_output_restores_it(monkeypatch):
+    other = rcode.compress(DATA[:-1])
     monkeypatch.setattr(writing, "write_file", lambda _, write, *__: write(other))
-    file = []
-    with writing.FrameWriter(Header(Kind.BYTES), file.append, rcode.api.settings_for(), 1):
-        pass
-    other = b"".join(file)
     assert "does not match" in fails("compress", "--rm", "a")
     assert "regular file" in fails("compress", "--rm", "a", "-o", os.devnull)
     assert listing() == ["a"]

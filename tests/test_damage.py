@@ -138,3 +138,12 @@ def test_salvage_finds_the_frames_around_a_lost_one():
 def test_salvage_of_sound_data_loses_nothing():
     blob = b"".join(make() for make in FRAMES.values())
     assert salvaged(blob) == (restore(blob), [])
+
+
+def test_salvage_guesses_the_header_of_a_stream():
+    file = io.BytesIO()
+    with small_blocks(8), rcode.open(file, "wb") as writer:
+        writer.write(noise(128))
+    data, [loss] = salvaged(flipped(file.getvalue(), 2))
+    assert data == bytes(64) + noise(128)[64:].tobytes()
+    assert (loss.start, loss.stop) == (0, 64)

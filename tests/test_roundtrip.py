@@ -161,3 +161,11 @@ def test_calls_after_a_fork():
         assert comes_back(0)
         with multiprocessing.get_context("fork").Pool(2) as pool:
             assert all(pool.map_async(comes_back, range(4)).get(timeout=120))
+
+
+def test_a_value_outside_the_family_is_placed_in_the_whole_array(monkeypatch):
+    monkeypatch.setattr("rcode.container.split.MAX_BLOCK_VALUES", 10)
+    array = np.zeros((5, 6), np.uint8, order="F")
+    array[4, 1] = 2
+    with pytest.raises(ValueError, match="2 at position 25"):
+        rcode.compress(array, family="bernoulli")

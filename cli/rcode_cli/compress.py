@@ -8,7 +8,7 @@ import numpy as np
 
 from rcode import api, files
 from rcode.container import writing
-from rcode.inputs.segments import RawLayout
+from rcode.inputs.raw import RawLayout
 from rcode.models.choice import Level, Settings
 from rcode_cli import options, transfer
 from rcode_cli.sources import SUFFIX, Input

@@ -13,7 +13,7 @@ def describe(loss: Loss) -> str:
     if header.is_file:
         skip = len(header.npy_header)
         places.append(_span("bytes", skip + loss.start, loss.stop and skip + loss.stop, 1))
-    if header.is_npy or not header.is_file:
+    if not header.is_file or (header.is_npy and 0 < (loss.stop or 0) <= header.nbytes):
         if (
             len(header.shape) > 1
             and not header.is_fortran

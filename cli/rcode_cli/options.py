@@ -1,12 +1,13 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, get_args
 
 import click
 import numpy as np
 
-from rcode.inputs.segments import RawLayout
+from rcode import names
+from rcode.inputs.raw import RawLayout
 from rcode.models.choice import Level
 
 Command = Callable[..., Any]
@@ -34,6 +35,11 @@ def _shape(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     return shape
 
 
+def _starting(choices: Iterable[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    """Completion for an option that is more than a choice, since parameters may follow a name."""
+    return lambda _, __, typed: [choice for choice in choices if choice.startswith(typed)]
+
+
 def group(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     """Several options as one decorator."""
 
@@ -51,9 +57,17 @@ level = click.option(
     default="default",
     help="max is smaller and much slower.",
 )
-family = click.option("--family", metavar="NAME", help="Code under one family, such as poisson.")
+family = click.option(
+    "--family",
+    metavar="NAME",
+    shell_complete=_starting(names.FAMILIES),
+    help=f"Code under one family: {', '.join(names.FAMILIES)}.",
+)
 predictor = click.option(
-    "--predictor", metavar="NAME", help="The family's predictor, such as jeffreys or last-step."
+    "--predictor",
+    metavar="NAME",
+    shell_complete=_starting(names.PREDICTORS),
+    help=f"The family's predictor: {', '.join(names.PREDICTORS)}.",
 )
 threads = click.option(
     "-T",

@@ -1,6 +1,7 @@
 """From each input to its output, safely: what `compress` and `decompress` have in common."""
 
 import contextlib
+import errno
 import os
 import stat
 import sys
@@ -92,7 +93,7 @@ def _transfer(source: Input, request: Request, direction: Direction) -> bool:
     removed = source.path if request.remove else None
     if removed and (not source.status or not target or drafts.is_device(target)):
         raise ValueError("--rm needs a regular file for both input and output")
-    with _output(source, target, request.force) as output:
+    with _blaming(target), _output(source, target, request.force) as output:
         if direction.compresses and output.isatty():
             raise ValueError("compressed data is not written to a terminal: use -o or a pipe")
         with Progress(source, request.quiet or output.isatty()) as bar:
@@ -117,6 +118,17 @@ def _target(source: Input, request: Request, direction: Direction) -> Path | Non
     if request.stdout or not source.path:
         return None
     return direction.target(source, source.path)
+
+
+@contextlib.contextmanager
+def _blaming(target: Path | None) -> Iterator[None]:
+    """Name the output, and not the input, when there is no room."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename = error.filename or target or "standard output"
+        raise
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ from rcode.container.header import Kind
 from rcode.container.items import Item
 from rcode.container.source import Source
 from rcode.errors import FormatError
+from rcode.models import named
 from rcode.models.choice import Level, Settings
 
 # Other subclasses keep a mask, a unit or the like, which would be lost.
@@ -51,8 +52,6 @@ def settings_for(level: Level = "default", family: Any = None, predictor: Any = 
         raise ValueError(f"level must be 'default' or 'max', not {level!r}")
     if family is None and predictor is None:
         return Settings(level)
-    from rcode.models import named
-
     return Settings(level, named.encoder(family, predictor))
 
 

@@ -44,6 +44,7 @@ class Header(NamedTuple):
     dtype: np.dtype = BYTE
     shape: tuple[int, ...] = (0,)
     npy_header: bytes = b""
+    as_read: bytes = b""
 
     @property
     def is_fortran(self) -> bool:
@@ -95,14 +96,28 @@ class Header(NamedTuple):
 
     def seed(self) -> int:
         """What ties each block's checksum to this header."""
-        return xxhash.xxh3_64_intdigest(self.pack() + self.npy_header)
+        return xxhash.xxh3_64_intdigest((self.as_read or self.pack()) + self.npy_header)
 
 
-def read_header(reader: wire.Reader, magic: wire.Bytes) -> Header:
+class _Recorder(wire.Reader):
+    """Keeps what it reads, since a pipe cannot be read again."""
+
+    def __init__(self, reader: wire.Reader) -> None:
+        self._reader = reader
+        self.taken = MAGIC
+
+    def take(self, size: int) -> memoryview:
+        taken = self._reader.take(size)
+        self.taken += taken
+        return taken
+
+
+def read_header(source: wire.Reader, magic: wire.Bytes) -> Header:
     """Read the header that follows `magic`, the bytes where a frame should begin."""
     if magic != MAGIC:
         cut_short = MAGIC.startswith(magic)
         raise FormatError("the data is cut short" if cut_short else "this is not rcode data")
+    reader = _Recorder(source)
     version, codes = reader.take(2)
     if version != VERSION:
         raise FormatError(
@@ -116,12 +131,11 @@ def read_header(reader: wire.Reader, magic: wire.Bytes) -> Header:
     dtype = dtypes.read(codes & 0xF, reader)
     header = Header(kind, dtype, _read_shape(reader, kind))
     _check(header)
-    if not header.is_npy:
-        return header
-    kept = bytes(reader.take(reader.varint(npy.MAX_HEADER_BYTES)))
-    return header._replace(
-        npy_header=kept or npy.usual_header(dtype, header.shape, header.is_fortran)
-    )
+    npy_header = b""
+    if header.is_npy:
+        kept = bytes(reader.take(reader.varint(npy.MAX_HEADER_BYTES)))
+        npy_header = kept or npy.usual_header(dtype, header.shape, header.is_fortran)
+    return Header(kind, dtype, header.shape, npy_header, reader.taken)
 
 
 def _read_shape(reader: wire.Reader, kind: Kind) -> tuple[int, ...]:

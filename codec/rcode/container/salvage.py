@@ -96,7 +96,9 @@ def _zeros(count: int) -> Iterator[bytes]:
 
 def _candidates(source: Source, size: int) -> Iterator[tuple[int, reading.Decoded]]:
     """Each place where a block seems to begin, and what came of decoding it."""
-    headers: list[Header] = []  # the last that a sound block vouched for, and any read since
+    # The last header that a sound block vouched for, and any read since. All frames of bytes
+    # have the same one, so that it can be guessed where it is damaged.
+    headers = [Header(Kind.BYTES)]
     sound = None
     offset = 0
     while offset < size:
@@ -139,7 +141,7 @@ def _continues(item: Item, block: Block) -> bool:
     old, new = last.header, block.header
     if block.position < last.end:
         return False
-    if new == old:
+    if new.seed() == old.seed():
         return not last.is_last
     has_same_rows = (new.dtype, new.shape[1:]) == (old.dtype, old.shape[1:])
     is_extensible = old.kind in EXTENSIBLE_KINDS or old.kind == Kind.MORE_ROWS

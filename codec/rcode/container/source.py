@@ -74,5 +74,5 @@ class FileSource(Source):
         """Leave the caller's file open, at `position` if it can seek."""
         if self._spool:
             self._spool.close()
-        elif self.size is not None:
+        elif self.size is not None and not self._file.closed:
             self._file.seek(self._origin + self.position)

@@ -13,10 +13,12 @@ from rcode.container.block import Encoded, Form
 from rcode.container.header import Header, Kind
 from rcode.container.pipeline import Pipeline
 from rcode.inputs import npy
-from rcode.inputs.segments import RawLayout, Segment, segments
+from rcode.inputs.raw import RawLayout
+from rcode.inputs.segments import Segment, segments
 from rcode.models import dispatch
 from rcode.models.catalog import Coded, Model
 from rcode.models.choice import Settings
+from rcode.models.named import OutsideModel
 
 Write = Callable[[bytes], object]
 
@@ -92,7 +94,12 @@ class FrameWriter:
         position: int,
         previous: np.ndarray,
     ) -> Encoded:
-        form, coded = code() if content.size else (Form.BYTES, Coded(Model.STORED, b""))
+        try:
+            form, coded = code() if content.size else (Form.BYTES, Coded(Model.STORED, b""))
+        except OutsideModel as error:
+            if self._header.kind != Kind.BYTES:  # where blocks hold a known number of values
+                error.position += position // self._header.dtype.itemsize
+            raise
         may_chain = content.size and previous.size and not self._settings.named
         if may_chain and (chained := repeats.chained(content, previous, coded)):
             form, coded = Form.CHAINED, chained
