@@ -156,7 +156,7 @@ def test_each_interface_is_timed_beside_a_peer(interface):
     run = bench(
         "--suite", "interfaces", "--only", f"{interface}/{array}", "--values", 100, "--json"
     )
-    if "left out" in run.stderr:
+    if "'blosc2'" in run.stderr or "zstd command" in run.stderr:
         pytest.skip(run.stderr)
     (row,) = json.loads(run.stdout)["interfaces"]
     assert row["interface"] == interface

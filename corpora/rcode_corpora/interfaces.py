@@ -1,5 +1,6 @@
 """Every way to call rcode, on every kind of array, beside the nearest peer."""
 
+import math
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from rcode_corpora.peers import PEERS, constriction_job, is_installed
 from rcode_corpora.timing import Job, Row
 
 COMMAND = (sys.executable, "-m", "rcode_cli")
-ZARR_CHUNK_VALUES = 256 * 256
+ZARR_SIDE = 256  # of a square chunk; other shapes get as many values
 SLICE_VALUES = 10_000
 OPEN_API_VALUES = 10**6  # it decodes with a Python call for each value, so more add only waiting
 
@@ -120,8 +121,16 @@ def _zarr(values: np.ndarray, folder: Path) -> Race:
 
     if values.itemsize == 1:
         return None  # numcodecs gives pcodec no 8-bit values
-    side = round(ZARR_CHUNK_VALUES ** (1 / min(values.ndim, 2)))
-    chunks = (1,) * (values.ndim - 2) + tuple(min(side, length) for length in values.shape[-2:])
+
+    class ContiguousPCodec(PCodec, codec_name="pcodec"):  # type: ignore[call-arg]
+        """pcodec refuses the strided views that Zarr cuts from an array."""
+
+        async def _encode_single(self, chunk_data: Any, chunk_spec: Any) -> Any:
+            return await super()._encode_single(chunk_data.copy(), chunk_spec)
+
+    chunks = [min(values.shape[-1], ZARR_SIDE if values.ndim > 1 else ZARR_SIDE**2)]
+    for length in reversed(values.shape[:-1]):
+        chunks.insert(0, min(length, ZARR_SIDE**2 // math.prod(chunks)))
 
     def store(path: Path, serializer: Callable) -> Job:
         def save(path: Path, values: np.ndarray) -> None:
@@ -134,7 +143,7 @@ def _zarr(values: np.ndarray, folder: Path) -> Race:
     return (
         store(folder / "a.zarr", rcode.zarr.RcodeCodec),
         "pcodec",
-        store(folder / "b.zarr", PCodec),
+        store(folder / "b.zarr", ContiguousPCodec),
     )
 
 

@@ -36,7 +36,7 @@ def narrowest(data: Data) -> np.ndarray:
         wide = data.ndim > 1 and data.shape[-1] >= ALIGNED_ROW_BITS
         return np.ascontiguousarray(np.packbits(data, axis=-1 if wide else None))
     if data.dtype.kind not in "iu":
-        return np.ascontiguousarray(data)
+        return np.ascontiguousarray(data, data.dtype.newbyteorder("="))
     low, high = int(data.min(initial=0)), int(data.max(initial=0))
     return np.ascontiguousarray(data, np.min_scalar_type(min(low, -high - 1) if low else high))
 
@@ -60,7 +60,7 @@ def _pcodec(data: Data) -> Job | None:
     from pcodec import ChunkConfig, standalone
 
     values = narrowest(data).reshape(-1)
-    if values.dtype.kind not in "iuf":
+    if values.dtype.kind not in "iuf" or values.itemsize > 8:
         return None
     encode = partial(standalone.simple_compress, config=ChunkConfig(enable_8_bit=True))
     return Job(values, encode, standalone.simple_decompress)
