@@ -121,6 +121,7 @@ def test_other_files(read, content, column, expected):
         (CLEAN.replace("22", "2x"), None, "line 4, column 2: '2x'"),
         (CLEAN.replace("1200", "#DIV/0!"), None, "line 2, column 3"),
         (CLEAN.replace(",9", ",nine"), None, "line 5, column 3"),
+        ("t,n\nMay,about 3\nJune,4\nJuly,5\n", None, "line 2, column 2"),
         ("x3,4,0\n0,9,1\n12,1,1\n", None, "line 1, column 1"),
         (CLEAN.replace("0,17", "0,17,3"), None, "line 3 has 4 cells"),
         (CLEAN.replace("4,9", "4"), None, "line 5 has 2 cells"),

@@ -90,7 +90,7 @@ def find_decimal_point(cells: list[str], separator: str) -> str:
             return point
     # Where a thousand is written 1.000, spreadsheets save with semicolons or tabs.
     unmarked = [len(cell.lstrip("+-")) for cell in cells if "," not in cell and "." not in cell]
-    points_may_group = separator in ";\t" and 0 < max(unmarked, default=0) <= 3
+    points_may_group = max(unmarked, default=0) <= 3 and separator in (";\t" if unmarked else ";")
     for cell in marked:
         if "," in cell or points_may_group:
             raise ValueError(

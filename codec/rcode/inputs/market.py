@@ -14,7 +14,7 @@ def read(lines: Lines) -> Numbers:
     _, _, layout, field, symmetry, *_ = lines.texts[0].lower().split() + [""] * 4
     if layout not in ("coordinate", "array") or field == "complex" or symmetry not in _MIRROR_SIGNS:
         raise ValueError(f"only real or integer matrices are read, not {lines.texts[0][:80]!r}")
-    sizes, *texts = [text for text in lines.texts if not text.lstrip().startswith("%")] or [""]
+    sizes, *texts = [text for text in lines.texts[1:] if not text.lstrip().startswith("%")] or [""]
     listed = layout == "coordinate"
     if len(sizes.split()) != 2 + listed or not "".join(sizes.split()).isdecimal():
         raise ValueError(f"the matrix's size line reads {sizes[:40]!r}")

@@ -175,8 +175,9 @@ def _read_dump(data: bytes) -> Numbers:
 def _read_text(data: bytes, column: str | int | None) -> tuple[Numbers, str | int | None]:
     """The text's numbers, and `column` if it is yet to be picked."""
     lines = split_lines(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())
-    if lines.texts[0].lower().startswith(market.BANNER):
-        return market.read(lines), column
+    for at, text in enumerate(lines.texts[: tables.HEADER_LINES]):
+        if market.BANNER in text[:80].lower():
+            return market.read(lines.cut(at, lines.total)), column
     lines = main_section(lines)
     sample = lines.sample()
     if 2 * sum(len(text) for text in sample if _BIT_STRING.fullmatch(text)) > sum(map(len, sample)):

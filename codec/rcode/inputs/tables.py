@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from rcode.inputs.numbers import Numbers, counted, extent, find_column, listed, 
 CHUNK_CELLS = 2**18  # parsed at once; an odd cell sends only its chunk the slow way
 HEADER_LINES = 100  # above the first row, in which the header is sought
 LEAST_STEPS = 4  # equal steps in a row of years, or down a column of indices, that are no chance
+_DAMAGED_NUMBER = re.compile(r"(?<![\w^])\d|#.*[!?]")
+_INDEX_NAMES = frozenset({"id", "index", "date", "datetime", "timestamp"})
 _TOTAL = re.compile(r"(grand )?(totals?|sum)\W*", re.IGNORECASE)
 
 
@@ -46,7 +48,7 @@ class _Columns(NamedTuple):
             return False
         full = len(row) == self.width > 1 and self.dialect.separator.strip(" ")
         cut_short = len(row) < self.width and all(map(is_number, row[1:] or row))
-        mistyped = len(row) == self.width and row[0][0].isdigit()
+        mistyped = len(row) == self.width and _DAMAGED_NUMBER.match(row[0])
         return bool(full or cut_short or mistyped or 2 * sum(map(is_number, row)) > len(row))
 
 
@@ -90,7 +92,7 @@ def read(lines: Lines, column: str | int | None) -> Numbers:
     notes.append(f"header: line {lines.numbers[header.at]}" if header else "no header")
     notes += lines.skipped(len(values) + bool(header))
     if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
-        notes.append(f"{counted(np.count_nonzero(missing), 'missing value')} left out")
+        notes.append(f"{counted(int(missing.sum()), 'missing value')} left out")
         values = values[~missing]
     values = tidied(values.reshape(-1) if 1 in values.shape else values)
     return Numbers(values, f"data: {extent(values)} in {body.span()}, {'; '.join(notes)}")
@@ -133,7 +135,7 @@ def _find_header(lines: Lines, start: int, columns: _Columns) -> _Header | None:
     """The line that names the columns. Raises ValueError if a damaged row lies above `start`."""
     above = [_as_header(lines, at, columns) for at in range(max(start - HEADER_LINES, 0), start)]
     fitting = [header for header in above if header]
-    worded = [header for header in fitting if not header.numbers(columns)]
+    worded = [header for header in fitting if not _has_data(header.names, columns)]
     # A line of units may follow the names, and has fewer distinct cells. So has a title.
     header = max(reversed(worded), key=lambda header: len(set(header.names)), default=None)
     if header is None and fitting:
@@ -147,7 +149,7 @@ def _find_header(lines: Lines, start: int, columns: _Columns) -> _Header | None:
 
     for at in range(header.at + 1, start):
         line = lines.texts[at]
-        if columns.resembles_row(line) and any(map(is_number, columns.split(line))):
+        if columns.resembles_row(line) and _has_data(columns.split(line), columns):
             _parse_row(lines, at, columns, columns.numeric)
     if not header.is_full and columns.dialect.separator == "," and columns.numeric == [0, 1]:
         raise ValueError(
@@ -155,6 +157,12 @@ def _find_header(lines: Lines, start: int, columns: _Columns) -> _Header | None:
             "name both columns in the header, or save the file with decimal points"
         )
     return header
+
+
+def _has_data(row: list[str], columns: _Columns) -> bool:
+    """Whether a line has a number where rows do. A lone column's number may be the damaged one."""
+    found = [row[at] for at in columns.numeric if at < len(row)]
+    return any(map(_DAMAGED_NUMBER.search if len(columns.numeric) == 1 else is_number, found))
 
 
 def _as_header(lines: Lines, at: int, columns: _Columns) -> _Header | None:
@@ -201,6 +209,8 @@ def _is_index(body: Lines, columns: _Columns, header: _Header | None) -> bool:
     """Whether the first column, though numeric, only names or numbers the rows."""
     if columns.numeric[0] or len(columns.numeric) == 1:
         return False
+    if header and header.names[0].casefold() in _INDEX_NAMES:
+        return True
     # A title can pass for a header that lacks a name, so R's row names must be quoted too.
     quoted = body.texts[0].startswith('"')
     unnamed = header is not None and not header.names[0] and (header.is_full or quoted)
@@ -231,7 +241,9 @@ def _load(texts: list[str], columns: _Columns, data: list[int]) -> np.ndarray | 
     separator = columns.dialect.separator
     if columns.dialect.decimal_point != "." or separator == cells.WIDE_SPACES:
         return None
-    ignored = dict.fromkeys(set(range(columns.width)).difference(data), len)
+    ignored: dict[int | str, Callable[[str], int]] = dict.fromkeys(
+        set(range(columns.width)).difference(data), len
+    )
     for dtype in (np.int64, np.float64):
         try:
             values = np.loadtxt(

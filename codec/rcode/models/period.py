@@ -6,7 +6,7 @@ from rcode import jit
 from rcode.models import parts
 
 LEAST_ROWS = 16
-LONGEST_ROW = 2**15
+LONGEST_ROW = 2**14
 SAMPLE_VALUES = 2**19
 SURVEYED_VALUES = 2**12  # compared at every lag; the best lags then get the whole sample
 SURVEYED_LAGS = 16

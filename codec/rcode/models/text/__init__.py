@@ -19,8 +19,8 @@ from rcode.models.text.spelling import DIGITS, MAX_MISSING_BYTES, STYLE_BYTES, Z
 MAX_LAYERS = 2
 LEAST_DIGITS = 128  # fewer in a skeleton do not pay for a second layer
 # A wide table's lines end in one pair of bytes over and over, and one byte stands for that run.
-_RUN = re.compile(rb"(..)\1{7,}")
-_RUN_SAMPLE_BYTES = 2**18
+_RUN = re.compile(rb"(..)\1{7,}+")
+_LONGEST_RUN = 2**17
 # Mixing is slow, so it is spent only on a skeleton that is small or a fair share of the block.
 _SMALL_SKELETON_BYTES = 2**16
 _FAIR_SHARE = 1 / 100
@@ -102,11 +102,13 @@ def _decode_layer(reader: wire.Reader, out: np.ndarray, layers: int) -> None:
 
 
 def _fold_runs(skeleton: bytes, spare: int) -> tuple[bytes, np.ndarray]:
-    """The header that describes the commonest run, and the skeleton with `spare` in its place."""
-    runs = [match[0] for match in _RUN.finditer(skeleton[-_RUN_SAMPLE_BYTES:])]
+    """The header that describes a typical line's run, and the skeleton with `spare` in its place."""
+    middle = skeleton.rfind(b"\n", 0, len(skeleton) // 2) + 1
+    line, _, _ = skeleton[middle : middle + _LONGEST_RUN].partition(b"\n")
+    runs = [match[0] for match in _RUN.finditer(line)]
     header = wire.varint(0)
     if runs:
-        run = sorted(runs, key=len)[len(runs) // 2]
+        run = max(runs, key=len)
         skeleton = skeleton.replace(run, bytes([spare]))
         header = wire.varint(len(run) // 2) + bytes([spare]) + run[:2]
     return header, np.frombuffer(skeleton, np.uint8)

@@ -10,7 +10,7 @@ from rcode.models import zstd
 from rcode.models.text import scan
 from rcode.models.text.spelling import MAX_DIGITS, NEWLINE, STYLE_BYTES, Spelling
 
-SAMPLE_BYTES = 2**16
+SAMPLE_BYTES = 2**14
 HABIT_COLUMNS = 16  # the columns of a wider table are taken to be alike from here on
 LEAST_ROWS = 4
 LEAST_HEADED_ROWS = 32  # from this many, the first row is left out: it may be a header or a size
@@ -91,8 +91,7 @@ def _guess_dialect(sample: bytes, plain_integers: bool) -> scan.Dialect:
 
     separators = Counter(sign or space for sign, space in _SEPARATOR.findall(sample[-4096:]))
     separator = separators.most_common(1)[0][0] if separators else b","
-    lines = b"\n".join(line for line in sample.splitlines()[1:] if line)
-    fields = lines.replace(b"\n", separator)
+    fields = separator.join(filter(None, sample.splitlines()))
     spellings = _MISSING_WORDS + _MISSING_SIGNS[separator == b" " :]
     missing = max(spellings, key=lambda word: fields.count(separator + word + separator))
     if separator + missing + separator not in fields:
@@ -115,7 +114,7 @@ def _plan(text: np.ndarray, dialect: scan.Dialect) -> _Plan:
     if np.count_nonzero(rows) >= LEAST_HEADED_ROWS:
         rows[rows.argmax()] = False
     skips = counts - rows * np.int32(columns)
-    return _Plan(dialect, skips, columns, np.count_nonzero(rows) * columns)
+    return _Plan(dialect, skips, columns, int(rows.sum()) * columns)
 
 
 def _common_width(counts: np.ndarray) -> int:
@@ -151,6 +150,7 @@ def _set_scales(habits: scan.Habits, rows: int) -> None:
     """Give each column of fractions the decimals that nearly all of them need."""
     for column, counts in enumerate(habits.fractions[:, 1:]):
         if counts.sum() > LEAST_FRACTIONS * rows:
+            habits.style[column] = scan.PLAIN + 1  # not PLAIN, which would skip the scaling
             habits.scale[column] = 1 + np.argmax(np.cumsum(counts) >= KEPT_CELLS * counts.sum())
 
 

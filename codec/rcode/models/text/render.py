@@ -1,6 +1,7 @@
 """The kernel that puts a table's numbers back into a skeleton."""
 
 import numpy as np
+from numba import int64, uint64
 
 from rcode import jit
 from rcode.models.text.spelling import (
@@ -25,8 +26,8 @@ _TEN = np.uint64(10)
 @jit.inline
 def _spell_backwards(value: int, style: np.ndarray, cell: np.ndarray) -> int:
     """Write a number into `cell`, last character first, and return its length."""
-    rest = np.uint64(abs(value))
-    scale, decimals = np.int64(style[SCALE]), np.int64(style[DECIMALS])
+    rest = uint64(abs(value))
+    scale, decimals = int64(style[SCALE]), int64(style[DECIMALS])
     length = 0
     if style[EXPONENT]:
         scale = 0
@@ -42,7 +43,7 @@ def _spell_backwards(value: int, style: np.ndarray, cell: np.ndarray) -> int:
     for place in range(max(scale, decimals), 0, -1):
         digit = 0
         if place <= scale:
-            digit = np.int64(rest % _TEN)
+            digit = int64(rest % _TEN)
             rest //= _TEN
         if digit or place <= decimals or length > fraction_start:
             cell[length] = ZERO + digit
@@ -53,7 +54,7 @@ def _spell_backwards(value: int, style: np.ndarray, cell: np.ndarray) -> int:
 
     shortest = length + style[DIGITS]
     while rest or length < shortest:
-        cell[length] = ZERO + np.int64(rest % _TEN)
+        cell[length] = ZERO + int64(rest % _TEN)
         rest //= _TEN
         length += 1
     cell[length] = MINUS
@@ -88,7 +89,7 @@ def render(
         else:
             length = _spell_backwards(value, styles[byte], cell)
 
-        width = np.int64(styles[byte, WIDTH])
+        width = int64(styles[byte, WIDTH])
         padding = max(abs(width) - length, 0)
         if written + length + padding > out.size:
             return -1

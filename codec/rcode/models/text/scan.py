@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64, uint64
 
 from rcode import jit
 from rcode.models.text.spelling import (
@@ -19,6 +20,7 @@ from rcode.models.text.spelling import (
 
 HOLE = -(2**63)  # stands for a missing value until the table's range is known
 NO_SEPARATOR = -1
+PLAIN = 1  # the packed style of a number that is nothing but its digits
 _LOWER_CASE = 0x20
 _A, _E, _Z = b"aez"
 
@@ -58,18 +60,19 @@ class _Cell(NamedTuple):
     start: int
     point: int  # where the whole part ends
     stop: int
-    digits: int
+    digits: int  # of the whole part
+    whole: int
 
 
 @jit.inline
 def _at(text: np.ndarray, index: int) -> int:
     """A byte of the text, which newlines surround."""
-    return np.int64(text[np.uint64(index)]) if 0 <= index < text.size else NEWLINE
+    return int64(text[uint64(index)]) if uint64(index) < uint64(text.size) else NEWLINE
 
 
 @jit.inline
 def _is_digit(byte: int) -> bool:
-    return ZERO <= byte <= ZERO + 9
+    return uint64(byte - ZERO) < uint64(10)
 
 
 @jit.inline
@@ -88,52 +91,60 @@ def _is_missing(text: np.ndarray, start: int, dialect: Dialect) -> bool:
     return after == dialect.separator
 
 
-@jit.helper
+@jit.inline
 def _next_cell(text: np.ndarray, position: int, dialect: Dialect) -> _Cell:
     newlines = 0
     byte = _at(text, position)
+    before = 0
     while not _is_digit(byte):
         if position >= text.size:
-            return _Cell(newlines, -1, 0, 0, 0)
+            return _Cell(newlines, -1, 0, 0, 0, 0)
         position += 1
         newlines += byte == NEWLINE
-        opens_field = (byte == dialect.separator) | (byte == NEWLINE)
-        byte = _at(text, position)
-        may_be_missing = opens_field & (dialect.separator != NO_SEPARATOR) & ~_is_digit(byte)
-        if may_be_missing and _is_missing(text, position, dialect):
+        before, byte = byte, _at(text, position)
+        if dialect.separator == NO_SEPARATOR or _is_digit(byte):
+            continue
+        if (before == dialect.separator) | (before == NEWLINE) and _is_missing(
+            text, position, dialect
+        ):
             stop = position + dialect.missing.size
-            return _Cell(newlines, position, stop, stop, 0)
-    if dialect.single_digits:
-        return _Cell(newlines, position, position + 1, position + 1, 1)
+            return _Cell(newlines, position, stop, stop, 0, 0)
 
-    point = position + 1
-    while _is_digit(_at(text, point)) and point - position < MAX_DIGITS:
-        point += 1
+    whole, point = byte - ZERO, position + 1
+    if dialect.single_digits:
+        return _Cell(newlines, position, point, point, 1, whole)
+    byte = _at(text, point)
+    while _is_digit(byte) and point - position < MAX_DIGITS:
+        whole, point = 10 * whole + byte - ZERO, point + 1
+        byte = _at(text, point)
+    goes_on = (byte == POINT) | (byte | _LOWER_CASE == _E)
+    stop = _end_of_number(text, position, point) if goes_on else point
+    # A hyphen after a digit or a letter, as in a date, is no sign.
+    signed = before == MINUS and not _is_alphanumeric(_at(text, position - 2))
+    return _Cell(newlines, position - signed, point, stop, point - position, whole)
+
+
+@jit.helper
+def _end_of_number(text: np.ndarray, first: int, point: int) -> int:
+    """Past the fraction, and past the exponent if that makes a whole number, as in 1.20e+01."""
     stop = point
     if _at(text, point) == POINT and _is_digit(_at(text, point + 1)):
         stop += 2
         while _is_digit(_at(text, stop)):
             stop += 1
-    # A hyphen after a digit or a letter, as in a date, is no sign.
-    signed = _at(text, position - 1) == MINUS and not _is_alphanumeric(_at(text, position - 2))
-    if _at(text, stop) | _LOWER_CASE == _E and point == position + 1:
-        stop += 4 * (_whole_exponent(text, position, stop) >= 0)
-    return _Cell(newlines, position - signed, point, stop, point - position)
+    if point > first + 1 or _at(text, stop) | _LOWER_CASE != _E or _at(text, stop + 1) != PLUS:
+        return stop
 
-
-@jit.helper
-def _whole_exponent(text: np.ndarray, first: int, letter: int) -> int:
-    """The exponent of a whole number spelled as 1.20e+01, or -1 if this is none."""
-    tens, units = _at(text, letter + 2), _at(text, letter + 3)
+    tens, units = _at(text, stop + 2), _at(text, stop + 3)
     exponent = 10 * (tens - ZERO) + units - ZERO
-    if _at(text, letter + 1) != PLUS or not (_is_digit(tens) & _is_digit(units)):
-        return -1
-    if exponent >= MAX_DIGITS or letter - first > MAX_WIDTH or (text[first] == ZERO and exponent):
-        return -1
-    for index in range(first + 2 + exponent, letter):
+    if not (_is_digit(tens) & _is_digit(units)) or exponent >= MAX_DIGITS:
+        return stop
+    if stop - first > MAX_WIDTH or (text[first] == ZERO and exponent):
+        return stop
+    for index in range(point + 1 + exponent, stop):
         if text[index] != ZERO:
-            return -1
-    return exponent
+            return stop
+    return stop + 4
 
 
 @jit.kernel
@@ -144,19 +155,20 @@ def mark_bytes(text: np.ndarray, seen: np.ndarray) -> None:
 
 @jit.kernel
 def count_cells(text: np.ndarray, dialect: Dialect, counts: np.ndarray) -> None:
-    """Add the number of cells in each line to `counts`."""
-    line = 0
-    position = np.int64(0)
+    """Set `counts`, which is zero, to the number of cells in each line."""
+    line = count = 0
+    position = int64(0)
     while True:
         cell = _next_cell(text, position, dialect)
         if cell.start < 0:
             return
         line += cell.newlines
-        counts[line] += 1
+        count = 1 if cell.newlines else count + 1
+        counts[uint64(line)] = count
         position = cell.stop
 
 
-@jit.inline
+@jit.helper
 def _read_number(
     text: np.ndarray, cell: _Cell, habits: Habits, column: int
 ) -> tuple[int, int, int]:
@@ -165,13 +177,11 @@ def _read_number(
     scale = places = min(habits.scale[column], MAX_DIGITS - cell.digits)
     fraction_stop, letter = stop, 0
     if stop - cell.point >= 4 and text[stop - 3] == PLUS:
-        fraction_stop, letter = stop - 4, np.int64(text[stop - 4])
+        fraction_stop, letter = stop - 4, int64(text[stop - 4])
         places = 10 * (text[stop - 2] - ZERO) + text[stop - 1] - ZERO
         scale = 0
 
-    magnitude = 0
-    for index in range(first, cell.point):
-        magnitude = 10 * magnitude + text[index] - ZERO
+    magnitude = cell.whole
     for index in range(cell.point + 1, cell.point + 1 + places):
         magnitude = 10 * magnitude + (text[index] - ZERO if index < fraction_stop else 0)
 
@@ -208,8 +218,8 @@ def part(
     """
     skeleton, values, slots, styles = parting
     line = column = copied = written = used = slot = 0
-    position = np.int64(0)
-    skip = np.int64(skips[0])
+    position = int64(0)
+    skip = int64(skips[0])
     while True:
         cell = _next_cell(text, position, dialect)
         if cell.start < 0 or used == values.size:
@@ -217,14 +227,20 @@ def part(
         position = cell.stop
         if cell.newlines:
             line += cell.newlines
-            skip = np.int64(skips[line])
+            skip = int64(skips[line])
         if skip:
             skip -= 1
             continue
 
         habit = min(column, habits.scale.size - 1)
-        start, stop, value, style = cell.start, cell.stop, HOLE, habits.style[habit]
-        if cell.digits:
+        start, stop, value, style = cell.start, cell.stop, cell.whole, habits.style[habit]
+        if cell.digits == 0:
+            value = HOLE
+        elif (
+            (style != PLAIN)
+            | (stop - start > cell.digits)
+            | (_at(text, start) == ZERO) & (cell.digits > 1)
+        ):
             value, style, stop = _read_number(text, cell, habits, habit)
             habits.style[habit] = style
             if text[start] == MINUS:
@@ -246,13 +262,13 @@ def part(
                 if slot == slots.size:
                     return -1, 0
             styles[slot] = style
-        for index in range(copied, start):
-            skeleton[written] = text[index]
-            written += 1
-        skeleton[written] = slots[slot]
+        while copied < start:
+            skeleton[uint64(written)] = text[uint64(copied)]
+            written, copied = written + 1, copied + 1
+        skeleton[uint64(written)] = slots[slot]
         written += 1
         copied = stop
-        values[used] = value
+        values[uint64(used)] = value
         used += 1
         column = column + 1 if column + 1 < columns else 0
 

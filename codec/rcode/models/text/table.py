@@ -15,6 +15,7 @@ NARROW_COLUMNS = 16  # up to here each column may get a model of its own
 LABEL_COLUMNS = 8  # a wider table is searched for labels this far in
 WRAPPED_COLUMNS = 128  # up to here, lines may be the pieces of longer rows
 SAMPLE_ROWS = 4096
+WIDE_SAMPLE_ROWS = 256
 
 _COORDINATES = 0  # in place of the number of columns
 
@@ -24,7 +25,8 @@ def encode(values: np.ndarray, settings: Settings) -> bytes:
     if matrix := coordinates.encode(values, settings):
         return wire.varint(len(values), _COORDINATES) + matrix
 
-    sample = values[len(values) // 2 :][:SAMPLE_ROWS] if len(values) > 2 * SAMPLE_ROWS else values
+    rows = SAMPLE_ROWS if values.shape[1] <= NARROW_COLUMNS else WIDE_SAMPLE_ROWS
+    sample = values[max(len(values) - rows, 0) // 2 :][:rows]
     labels = _count_labels(sample)
     apart = labels
     if not settings.named:
@@ -116,7 +118,7 @@ def _count_labels(sample: np.ndarray) -> int:
     searched = min(LABEL_COLUMNS, sample.shape[1] - 1)
     if not searched:
         return 0
-    bits = np.frexp(sample.astype(np.float64))[1].sum(axis=0)
+    bits = np.frexp(sample[:, :WRAPPED_COLUMNS].astype(np.float32))[1].sum(axis=0)
     for column in reversed(range(searched)):
         steps = np.diff(sample[:, column])
         rising = np.count_nonzero(steps > 0) > 8 * np.count_nonzero(steps < 0) + 2
