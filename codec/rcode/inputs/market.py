@@ -25,9 +25,11 @@ def read(lines: Lines) -> Numbers:
     if not listed:
         count = [height * (height + sign) // 2 if sign else height * width]
     fields = 1 if not listed else 2 if field == "pattern" else 3
-    entries = np.empty((0, fields))
-    if texts:
-        entries = np.loadtxt(texts, np.float64 if field != "integer" else np.int64, "%", ndmin=2)
+    dtype = np.int64 if field == "integer" else np.float64
+    try:
+        entries = np.loadtxt(texts, dtype, "%", ndmin=2) if texts else np.empty((0, fields))
+    except ValueError as error:
+        raise ValueError(f"the matrix's entries cannot be read: {error}") from None
     if entries.shape != (count[0], fields):
         raise ValueError(
             f"the matrix should have {count[0]} entries of {fields} numbers, "

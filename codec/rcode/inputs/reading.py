@@ -1,11 +1,13 @@
 """Reads the numbers in a file, for a report on them."""
 
+import contextlib
 import io
 import math
 import os
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -127,18 +129,26 @@ def _read_npy(data: bytes, source: str) -> Numbers:
 
 def _read_npz(data: bytes, column: str | int | None) -> tuple[Numbers, str | int | None]:
     """The archive's only array, or the one that `column` names; and `column` if it is unused."""
+    with _archive_errors():
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+    if not names:
+        raise ValueError("the archive holds no .npy arrays; save a spreadsheet as CSV")
+    if column is None and len(names) > 1:
+        raise ValueError(f"pick an array with --column: {listed(list(map(repr, names)))}")
+    name = names[0]
+    if column is not None and (len(names) > 1 or str(column).casefold() == name.casefold()):
+        name, column = names[find_column(column, names, len(names), "array")], None
+    with _archive_errors():
+        member = archive.read(f"{name}.npy")
+    return _read_npy(member, f"array {name!r}"), column
+
+
+@contextlib.contextmanager
+def _archive_errors() -> Iterator[None]:
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            names = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
-            if not names:
-                raise ValueError("the archive holds no .npy arrays; save a spreadsheet as CSV")
-            if column is None and len(names) > 1:
-                raise ValueError(f"pick an array with --column: {listed(list(map(repr, names)))}")
-            name = names[0]
-            if column is not None and (len(names) > 1 or str(column).casefold() == name.casefold()):
-                name, column = names[find_column(column, names, len(names), "array")], None
-            return _read_npy(archive.read(f"{name}.npy"), f"array {name!r}"), column
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise ValueError(f"the archive cannot be read: {error}") from None
 
 

@@ -16,7 +16,7 @@ from rcode.models.catalog import Coded, Model
 from rcode.models.choice import Settings
 
 MAX_AXES = 30  # of a row; the rows and a field's own axis make NumPy's classic 32
-MAX_FIELDS = 1024
+MAX_FIELDS = 256  # a record with more is coded as bytes
 _BIG_ENDIAN = 0x40
 _BYTE = np.dtype(np.uint8)
 

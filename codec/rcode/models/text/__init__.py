@@ -102,13 +102,13 @@ def _decode_layer(reader: wire.Reader, out: np.ndarray, layers: int) -> None:
 
 
 def _fold_runs(skeleton: bytes, spare: int) -> tuple[bytes, np.ndarray]:
-    """The header that describes a typical line's run, and the skeleton with `spare` in its place."""
+    """A header that describes a typical line's run, and the skeleton with `spare` for it."""
     middle = skeleton.rfind(b"\n", 0, len(skeleton) // 2) + 1
     line, _, _ = skeleton[middle : middle + _LONGEST_RUN].partition(b"\n")
     runs = [match[0] for match in _RUN.finditer(line)]
     header = wire.varint(0)
     if runs:
         run = max(runs, key=len)
-        skeleton = skeleton.replace(run, bytes([spare]))
+        skeleton = bytes([spare]).join(skeleton.split(run))  # half the time of `replace`
         header = wire.varint(len(run) // 2) + bytes([spare]) + run[:2]
     return header, np.frombuffer(skeleton, np.uint8)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rcode.models import zstd
 from rcode.models.text import scan
-from rcode.models.text.spelling import MAX_DIGITS, NEWLINE, STYLE_BYTES, Spelling
+from rcode.models.text.spelling import MAX_DIGITS, NEWLINE, SCALE, STYLE_BYTES, Spelling
 
 SAMPLE_BYTES = 2**14
 HABIT_COLUMNS = 16  # the columns of a wider table are taken to be alike from here on
@@ -128,7 +128,7 @@ def _common_width(counts: np.ndarray) -> int:
 
 def _new_habits() -> scan.Habits:
     scale, decimals = np.zeros((2, HABIT_COLUMNS), np.int64)
-    digits, style = np.ones((2, HABIT_COLUMNS), np.int64)
+    digits, style = np.ones(HABIT_COLUMNS, np.int64), np.full(HABIT_COLUMNS, scan.PLAIN, np.int64)
     fractions = np.zeros((HABIT_COLUMNS, MAX_DIGITS + 1), np.int64)
     return scan.Habits(scale, digits, decimals, style, fractions)
 
@@ -150,8 +150,8 @@ def _set_scales(habits: scan.Habits, rows: int) -> None:
     """Give each column of fractions the decimals that nearly all of them need."""
     for column, counts in enumerate(habits.fractions[:, 1:]):
         if counts.sum() > LEAST_FRACTIONS * rows:
-            habits.style[column] = scan.PLAIN + 1  # not PLAIN, which would skip the scaling
             habits.scale[column] = 1 + np.argmax(np.cumsum(counts) >= KEPT_CELLS * counts.sum())
+    habits.style[:] |= habits.scale << 8 * SCALE
 
 
 def _part(

@@ -7,6 +7,9 @@ from numba import int64, uint64
 
 from rcode import jit
 from rcode.models.text.spelling import (
+    DECIMALS,
+    DIGITS,
+    EXPONENT,
     MAX_DIGITS,
     MAX_WIDTH,
     MINUS,
@@ -14,7 +17,9 @@ from rcode.models.text.spelling import (
     PLUS,
     POINT,
     RETURN,
+    SCALE,
     SPACE,
+    WIDTH,
     ZERO,
 )
 
@@ -199,7 +204,8 @@ def _read_number(
     if needed > places or written > MAX_WIDTH:  # the rest of the fraction stays in the skeleton
         decimals = places
         stop = cell.point + places + (places > 0)
-    return magnitude, habits.digits[column] | scale << 16 | decimals << 24 | letter << 32, stop
+    style = habits.digits[column] << 8 * DIGITS | scale << 8 * SCALE
+    return magnitude, style | decimals << 8 * DECIMALS | letter << 8 * EXPONENT, stop
 
 
 @jit.kernel
@@ -234,13 +240,10 @@ def part(
 
         habit = min(column, habits.scale.size - 1)
         start, stop, value, style = cell.start, cell.stop, cell.whole, habits.style[habit]
+        zero_padded = (_at(text, start) == ZERO) & (cell.digits > 1)
         if cell.digits == 0:
             value = HOLE
-        elif (
-            (style != PLAIN)
-            | (stop - start > cell.digits)
-            | (_at(text, start) == ZERO) & (cell.digits > 1)
-        ):
+        elif (style != PLAIN) | (stop - start > cell.digits) | zero_padded:
             value, style, stop = _read_number(text, cell, habits, habit)
             habits.style[habit] = style
             if text[start] == MINUS:
@@ -253,7 +256,7 @@ def part(
             while _at(text, stop) == SPACE and stop - start < MAX_WIDTH:
                 stop += 1
         if stop - start <= MAX_WIDTH:
-            style |= (dialect.alignment * (stop - start) & 0xFF) << 8
+            style |= (dialect.alignment * (stop - start) & 0xFF) << 8 * WIDTH
 
         if styles[slot] != style:
             slot = 0

@@ -11,6 +11,7 @@ from rcode.models import parts, zstd
 from rcode.models.choice import Settings
 from rcode.models.text import coordinates
 
+MAX_GROUPS = 64
 NARROW_COLUMNS = 16  # up to here each column may get a model of its own
 LABEL_COLUMNS = 8  # a wider table is searched for labels this far in
 WRAPPED_COLUMNS = 128  # up to here, lines may be the pieces of longer rows
@@ -57,7 +58,7 @@ def decode(reader: wire.Reader, most_values: int) -> np.ndarray:
 
     values = np.empty((rows, columns), np.int64)
     remaining = values
-    for _ in range(LABEL_COLUMNS + NARROW_COLUMNS):
+    for _ in range(MAX_GROUPS):
         extra, differenced = divmod(reader.varint(2 * remaining.shape[1] - 1), 2)
         group, remaining = np.split(remaining, [extra + 1], axis=1)
         group[...] = parts.decode_integers(reader, _shape(group)).reshape(group.shape)
@@ -119,12 +120,11 @@ def _count_labels(sample: np.ndarray) -> int:
     if not searched:
         return 0
     bits = np.frexp(sample[:, :WRAPPED_COLUMNS].astype(np.float32))[1].sum(axis=0)
+    is_wide = sample.shape[1] > NARROW_COLUMNS
     for column in reversed(range(searched)):
         steps = np.diff(sample[:, column])
         rising = np.count_nonzero(steps > 0) > 8 * np.count_nonzero(steps < 0) + 2
-        huge = sample.shape[1] > NARROW_COLUMNS and bits[column] > bits[searched:].max() + 2 * len(
-            sample
-        )
+        huge = is_wide and bits[column] > bits[searched:].max() + 2 * len(sample)
         # A clock's digits take several bits each, yet cycle so plainly that zstd needs under one.
         cycling = 32 * len(zstd.encode(parts.narrowed(sample[:, column])).payload) < bits[column]
         if rising or huge or cycling:
