@@ -159,7 +159,7 @@ def _encoder(values: np.ndarray, folder: Path) -> Race:
 
     def decode(payload: bytes) -> np.ndarray:
         decoder = rcode.Decoder(rcode.Forecaster("bernoulli", "jeffreys"), payload)
-        return decoder.decode(len(bits)).astype(bool)
+        return np.array(decoder.decode(len(bits)), bool)
 
     return Job(bits, encode, decode, compiles=True), "constriction", constriction_job(bits)
 

@@ -1,7 +1,6 @@
 """Size against speed, for each class of data."""
 
 from pathlib import Path
-from typing import Any
 
 from matplotlib import ticker
 from matplotlib.axes import Axes
@@ -55,10 +54,13 @@ def _mark(axes: Axes, row: Row, way: str) -> Annotation:
     point = row[f"{way}_M/s"], row["over_best"]
     colour = OUR_COLOUR if ours else PEER_COLOUR
     axes.scatter(*point, s=45 if ours else 16, color=colour)
-    font: dict[str, Any] = {"color": colour, "size": 8, "weight": "bold" if ours else "normal"}
-    return axes.annotate(
-        row["codec"], point, (0, 0), textcoords="offset points", va="bottom", **font
-    )
+    font: dict[str, Any] = {
+        "color": colour,
+        "size": 8,
+        "va": "bottom",
+        "weight": "bold" if ours else "normal",
+    }
+    return axes.annotate(row["codec"], point, (0, 0), textcoords="offset points", **font)
 
 
 def _spread(labels: list[Annotation]) -> None:
