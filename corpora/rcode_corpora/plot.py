@@ -54,13 +54,9 @@ def _mark(axes: Axes, row: Row, way: str) -> Annotation:
     point = row[f"{way}_M/s"], row["over_best"]
     colour = OUR_COLOUR if ours else PEER_COLOUR
     axes.scatter(*point, s=45 if ours else 16, color=colour)
-    font: dict[str, Any] = {
-        "color": colour,
-        "size": 8,
-        "va": "bottom",
-        "weight": "bold" if ours else "normal",
-    }
-    return axes.annotate(row["codec"], point, (0, 0), textcoords="offset points", **font)
+    label = axes.annotate(row["codec"], point, (0, 0), textcoords="offset points", va="bottom")
+    label.set(color=colour, size=8, weight="bold" if ours else "normal")
+    return label
 
 
 def _spread(labels: list[Annotation]) -> None:
