@@ -1,14 +1,17 @@
 import contextlib
 import io
+import random
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import rcode
 from frames import blocks_of, counts, flipped, noise, npy_bytes, small_blocks
 from rcode import files
 from rcode.container import salvage
 from rcode.container.source import Source
+from rcode_cli import damage
 
 
 def in_blocks(data, values=8):
@@ -147,3 +150,44 @@ def test_salvage_guesses_the_header_of_a_stream():
     data, [loss] = salvaged(flipped(file.getvalue(), 2))
     assert data == bytes(64) + noise(128)[64:].tobytes()
     assert (loss.start, loss.stop) == (0, 64)
+
+
+class AnyChecksum:
+    def __ne__(self, other):
+        return False
+
+
+def read_every_way(blob):
+    readers = [
+        lambda: rcode.decompress(blob, threads=1, max_bytes=2**16),
+        lambda: list(files.restored(Source(blob), threads=1, max_bytes=2**16)),
+        lambda: rcode.ArrayReader(io.BytesIO(blob), threads=1, max_bytes=2**16)[...],
+        lambda: rcode.info(blob),
+        lambda: list(map(damage.describe, salvage.survey(Source(blob)).losses)),
+    ]
+    refusals = 0
+    for read in readers:
+        try:
+            read()
+        except ValueError as error:
+            if not isinstance(error, rcode.FormatError) and "dense array" not in str(error):
+                raise
+            refusals += 1
+    return refusals
+
+
+def test_mutated_frames_whose_checksums_pass_raise_only_format_errors(monkeypatch):
+    matrices = [sparse.csr_array(np.eye(3, width, dtype=np.uint8)) for width in (3, 400)]
+    blobs = [make() for make in FRAMES.values()] + list(map(rcode.compress, matrices))
+    monkeypatch.setattr("rcode.container.reading.checksum", lambda *_: AnyChecksum())
+    chance = random.Random(0)
+    refusals = []
+    for _ in range(3000):
+        blob = bytearray(chance.choice(blobs))
+        for _ in range(chance.randint(1, 3)):
+            place = chance.randrange(chance.choice([min(12, len(blob)), len(blob)]))
+            blob[place : place + chance.choice([0, 1, 1, 1])] = chance.choice(
+                [b"", b"\0", b"\1", chance.randbytes(1), chance.randbytes(1)]
+            )
+        refusals.append(read_every_way(bytes(blob)))
+    assert min(refusals) == 0 < max(refusals)

@@ -49,6 +49,14 @@ def test_repeats_across_blocks_cost_no_more_than_with_zstd(period):
     assert_identical(rcode.ArrayReader(io.BytesIO(blob))[-5:], array[-5:])
 
 
+def test_repeats_of_bits_across_blocks_of_odd_sizes():
+    array = np.resize(noise(400_000) < 50, 9_000_003)
+    with small_blocks(3_000_001):
+        blob = rcode.compress(array)
+    assert len(blob) <= 1.02 * len(zstandard.compress(np.packbits(array).data, 3)) + 32
+    assert_identical(rcode.decompress(blob), array)
+
+
 @pytest.mark.parametrize("shape", [(101,), (7, 9), (3, 50), (2, 5, 7), (2, 3, 41, 1), (40, 1, 1)])
 def test_blocks_are_even_sub_arrays_that_cover_the_array(shape):
     array = np.arange(math.prod(shape)).reshape(shape)

@@ -10,7 +10,7 @@ from rcode.container import dtypes, split
 from rcode.container.block import Block, Form, checksum, digest, read_block
 from rcode.container.header import BYTE, MAGIC, Header, read_header
 from rcode.container.pipeline import in_order
-from rcode.container.repeats import PREFIX_BYTES
+from rcode.container.repeats import prefix_of, units_of
 from rcode.container.source import Source
 from rcode.errors import FormatError
 from rcode.models import catalog, zstd
@@ -101,15 +101,16 @@ def _finish_chained(
 ) -> Decoded:
     for previous in earlier:
         if previous and not previous.error and previous.block.end == begun.block.position:
-            prefix = previous.content[-PREFIX_BYTES:].tobytes()
-            return _decode(begun.block, payload, begun.content, prefix)
+            return _decode(
+                begun.block, payload, begun.content, prefix_of(previous.content, begun.block.header)
+            )
     return begun._replace(error=FormatError("a block repeats parts of one that is damaged"))
 
 
 def _decode(block: Block, payload: memoryview, content: np.ndarray, prefix: bytes = b"") -> Decoded:
     try:
         if block.form == Form.CHAINED:
-            zstd.decode(payload, content, prefix)
+            zstd.decode(payload, units_of(content, block.header), prefix)
         elif block.size:
             _decode_values(block, payload, content)
         if checksum(digest(content, block.seed, block.position), block.is_last) != block.checksum:

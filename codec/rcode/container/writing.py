@@ -70,7 +70,8 @@ class FrameWriter:
             self._pipeline.close()
 
     def _add(self, content: np.ndarray, code: Callable[[], tuple[Form, Coded]]) -> None:
-        job = partial(self._encode, content, code, self._position, self._previous)
+        prefix = b"" if self._settings.named else repeats.prefix_of(self._previous, self._header)
+        job = partial(self._encode, content, code, self._position, prefix)
         self._position += content.size
         self._previous = content
         self._hold(self._pipeline.put(job))
@@ -92,7 +93,7 @@ class FrameWriter:
         content: np.ndarray,
         code: Callable[[], tuple[Form, Coded]],
         position: int,
-        previous: np.ndarray,
+        prefix: bytes,
     ) -> Encoded:
         try:
             form, coded = code() if content.size else (Form.BYTES, Coded(Model.STORED, b""))
@@ -100,8 +101,9 @@ class FrameWriter:
             if self._header.kind != Kind.BYTES:  # where blocks hold a known number of values
                 error.position += position // self._header.dtype.itemsize
             raise
-        may_chain = content.size and previous.size and not self._settings.named
-        if may_chain and (chained := repeats.chained(content, previous, coded)):
+        units = repeats.units_of(content, self._header)
+        chained = repeats.chained(units, prefix, coded) if content.size and prefix else None
+        if chained and not split.has_odd_booleans(units):
             form, coded = Form.CHAINED, chained
         digest = block.digest(content, self._seed, position)
         return Encoded(position, content.size, form, coded, digest)
