@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from blocks import code_array, recorder, refusals
-from rcode.models import zstd
+from blocks import DEFAULT, checked, code_array, recorder, refusals
+from rcode.models import whole, zstd
 from rcode.models.catalog import Model
 
 RNG = np.random.default_rng(5)
@@ -43,7 +43,8 @@ def test_whole_floats_cost_what_their_integers_do(dtype):
 )
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_extreme_floats_are_restored(values, dtype):
-    assert code_array(np.array(values, dtype)).model == Model.WHOLE
+    floats = np.array(values, dtype)
+    assert checked(whole.encode(floats, DEFAULT), floats).model == Model.WHOLE
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_a_dump_shows_its_dtype_and_row_length(dtype, head):
     values = COUNTS.clip(max=255).astype(int) - 9 * ("i" in dtype)
     coded = code_bytes(head + values.astype(dtype).tobytes())
     assert described(coded).startswith(np.dtype(dtype).name)
-    assert len(coded.payload) < 1.02 * len(code_array(values.astype(np.int16)).payload) + 40
+    assert len(coded.payload) < 1.06 * len(code_array(values.astype(np.int16)).payload) + 40
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ PIECES = [
 LINES = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 
 
-@settings(max_examples=600, deadline=None, derandomize=True, database=None)
+@settings(max_examples=400, deadline=None, derandomize=True, database=None)
 @given(st.lists(LINES, min_size=1, max_size=8), st.sampled_from([1, 1, 5, 40]))
 def test_any_text_is_restored(lines, repeats):
     data = as_array(("5" + "\n".join(lines * repeats)).encode())

@@ -11,13 +11,15 @@ from rcode.models.view import View
 
 LEAST_BYTES = 256  # fewer do not pay for a model's header
 LEAST_TEXT = 0.995  # the share of printable bytes in a text
-LEAST_DIGITS = 1 / 8  # of a text that is worth parting
+LEAST_NUMBER_BYTES = 1 / 8  # the share of digits, spaces and separators in a text
 MOSTLY_NUMBERS = 3 / 4  # a text with fewer digits and separators must prove itself on its head
+MOST_WORDS = 0.6  # of zstd's size without the digits; past this, little is to be gained from them
 HEAD_BYTES = 2**18
 CLEAR_WIN = 0.9  # of what the head leads us to expect from plain bytes, which are then not tried
 
 _TEXT_BYTES = bytes([*b"\t\n\v\f\r", *range(0x20, 0x100)])
-_NUMBER_BYTES = b"0123456789\t\n\r ,;|.+-e"
+_DIGITS = b"0123456789"
+_NUMBER_BYTES = _DIGITS + b"\t\n\r ,;|.+-e"
 
 
 def encode_array(values: np.ndarray, settings: Settings) -> Coded:
@@ -59,17 +61,22 @@ def _is_text(data: np.ndarray) -> bool:
     """Whether the bytes are printable, with the spaces and separators that a bright image lacks."""
     sample = dump.sample_of(data)
     return (
-        _share(sample, _TEXT_BYTES) >= LEAST_TEXT and _share(sample, _NUMBER_BYTES) > LEAST_DIGITS
+        _share(sample, _TEXT_BYTES) >= LEAST_TEXT
+        and _share(sample, _NUMBER_BYTES) > LEAST_NUMBER_BYTES
     )
 
 
 def _encode_text(data: np.ndarray, settings: Settings) -> Coded | None:
+    if settings.named:
+        return text.encode(data, settings)
     sample = dump.sample_of(data)
-    if not settings.named:
-        if data.size < LEAST_BYTES or text.count_digits(sample) < LEAST_DIGITS * sample.size:
+    if data.size < LEAST_BYTES or not text.count_digits(sample):
+        return None
+    if _share(sample, _NUMBER_BYTES) < MOSTLY_NUMBERS:
+        words = np.frombuffer(sample.tobytes().translate(None, _DIGITS), np.uint8)
+        if parts.zstd_size(words) > MOST_WORDS * parts.zstd_size(sample):
             return None
-        doubtful = _share(sample, _NUMBER_BYTES) < MOSTLY_NUMBERS
-        if doubtful and not _head_gains(data, lambda head: text.encode(head, Settings())):
+        if not _head_gains(data, lambda head: text.encode(head, Settings())):
             return None
     return text.encode(data, settings)
 
@@ -89,7 +96,7 @@ def _head_gains(data: np.ndarray, encode: Callable[[np.ndarray], Coded | None]) 
     if data.size < 4 * HEAD_BYTES:
         return True
     coded = encode(data[:HEAD_BYTES])
-    return coded is not None and len(coded.payload) < len(zstd.encode(data[:HEAD_BYTES]).payload)
+    return coded is not None and len(coded.payload) < parts.zstd_size(data[:HEAD_BYTES])
 
 
 def _or_plain(coded: Coded | None, data: np.ndarray, level: Level) -> Coded:

@@ -1,18 +1,23 @@
 """Guesses the layout of a raw dump. Numba is loaded only once the bytes look like numbers."""
 
+import math
+
 import numpy as np
 
-from rcode.models import view, whole, zstd
+from rcode.models import parts, view, whole
 from rcode.models.choice import Settings
 from rcode.models.view import View, rows_in
 
 LEAST_BYTES = 256
 SAMPLE_PIECES = 8
 PIECE_BYTES = 2048
+BLANK_RATIO = 0.05  # a sample that zstd shrinks to this may have missed all that varies
+BUSY_PIECE_BYTES = 256
+MOST_EDGES = 2.2  # between the bits of a byte; noise has 3.5, and programs and prose about 3
 MOST_OF_ZSTD = 1.1  # the estimate knows no contexts, so the real model may win from here
 MOST_OF_STORED = 0.97
 MOST_NOT_WHOLE = 0.01  # the estimate leaves out what the others cost
-TRIAL_BYTES = 2**15
+TRIAL_BYTES = 2**16
 LEAST_TRIAL_ROWS = 8
 WIDER_GAIN = 0.99  # a wider dtype must do better than this share of a narrower one
 
@@ -33,9 +38,11 @@ def sample_of(data: np.ndarray) -> np.ndarray:
 def guess_view(data: np.ndarray) -> View | None:
     """The likeliest dtype of the bytes, or None if none promises to beat zstd."""
     sample = sample_of(data)
+    if parts.zstd_size(sample) < BLANK_RATIO * sample.size:
+        sample = _busy_sample(data)
     if sample.size < LEAST_BYTES:
         return None
-    zstd_size = len(zstd.encode(sample).payload)
+    zstd_size = parts.zstd_size(sample)
     best, least_bits = None, 8 * min(MOST_OF_ZSTD * zstd_size, MOST_OF_STORED * sample.size)
     for dtype in _DTYPES:
         # A header of odd length shows in the size.
@@ -46,7 +53,7 @@ def guess_view(data: np.ndarray) -> View | None:
             bits = _estimate_bits(values.view(typed))
             if bits < least_bits:
                 best, least_bits = View(typed, start=start), WIDER_GAIN * bits
-    return best
+    return View(np.dtype(np.uint8)) if best is None and _has_runs_of_bits(sample) else best
 
 
 def with_rows(data: np.ndarray, layout: View) -> View:
@@ -62,18 +69,42 @@ def with_rows(data: np.ndarray, layout: View) -> View:
 
 
 def as_bits_or_bytes(data: np.ndarray, layout: View) -> View:
-    """`layout`, or the same rows as packed bits if those code smaller."""
+    """`layout`, or the same bytes as packed bits if those code smaller."""
     if not layout.row_shape and layout.dtype.itemsize > 1:
         return layout
-    rows = min(rows_in(layout, data.size), max(TRIAL_BYTES // layout.row_bytes, LEAST_TRIAL_ROWS))
-    start = layout.start + (rows_in(layout, data.size) - rows) // 2 * layout.row_bytes
-    trial = data[start:][: rows * layout.row_bytes]
-    as_bits = View(np.dtype(bool), (8 * layout.row_bytes,), packed=True)
-    sizes = [
+    stretch = max(TRIAL_BYTES // layout.row_bytes, LEAST_TRIAL_ROWS) * layout.row_bytes
+    rows = data[layout.start :]
+    starts = range(0, max(rows.size - stretch, 1), stretch * (rows.size // stretch // 8 + 1))
+    trial = max((rows[start : start + stretch] for start in starts), key=parts.zstd_size)
+
+    width = 8 * layout.row_bytes
+    if not layout.row_shape and _has_runs_of_bits(trial):
+        from rcode.models import period
+
+        width = math.lcm(period.row_length(np.unpackbits(trial)) or 1, 8)
+    as_bits = View(np.dtype(bool), (width,), packed=True)
+    as_is, packed = (
         len(view.encode(trial, candidate, Settings()).payload)
         for candidate in (layout._replace(start=0), as_bits)
-    ]
-    return layout if sizes[0] <= sizes[1] else as_bits._replace(start=layout.start)
+    )
+    return as_bits._replace(start=layout.start) if packed < WIDER_GAIN * as_is else layout
+
+
+def _busy_sample(data: np.ndarray) -> np.ndarray:
+    """Evenly spaced pieces among those that are not constant."""
+    pieces = data[: data.size // BUSY_PIECE_BYTES * BUSY_PIECE_BYTES].reshape(-1, BUSY_PIECE_BYTES)
+    words = pieces.view(np.uint64)
+    busy = np.flatnonzero((words != words[:, :1]).any(axis=1))
+    return pieces[
+        busy[:: busy.size * BUSY_PIECE_BYTES // (SAMPLE_PIECES * PIECE_BYTES) + 1]
+    ].ravel()
+
+
+def _has_runs_of_bits(sample: np.ndarray) -> bool:
+    """Whether the bytes look like a packed image, whose worth only its neighbours show."""
+    inked = sample[(sample != 0) & (sample != 255)]
+    edges = np.bitwise_count((inked ^ inked >> 1) & 0x7F)
+    return bool(edges.sum() < MOST_EDGES * inked.size)
 
 
 def _is_signed(values: np.ndarray) -> bool:

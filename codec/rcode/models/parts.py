@@ -12,9 +12,6 @@ from rcode.models.choice import Level, Settings
 INTEGER_DTYPES = tuple(map(np.dtype, ("?", "u1", "i1", "u2", "i2", "u4", "i4", "i8", "u8")))
 DTYPES = (*INTEGER_DTYPES, *map(np.dtype, ("f2", "f4", "f8")))
 
-# Models that are made of parts. Keeping them out of parts bounds the depth of nesting.
-_COMPOSITE = frozenset({Model.TEXT, Model.VIEW, Model.WHOLE})
-
 
 def damaged(cause: str) -> FormatError:
     return FormatError(f"the data is damaged: {cause}")
@@ -58,6 +55,10 @@ def narrowed(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, narrowest_dtype(int(values.min()), int(values.max())))
 
 
+def zstd_size(values: np.ndarray) -> int:
+    return len(zstd.encode(values).payload)
+
+
 def trial_size(values: np.ndarray) -> int:
     """What the default level needs for a sample. Both levels decide by this, and so agree."""
     return len(choice.encode_numbers(narrowed(values), "default").payload)
@@ -70,25 +71,10 @@ def encode_integers(values: np.ndarray, settings: Settings) -> bytes:
 
 def decode_integers(reader: wire.Reader, shape: tuple[int, ...]) -> np.ndarray:
     values = np.empty(shape, INTEGER_DTYPES[reader.varint(len(INTEGER_DTYPES) - 1)])
-    decode(reader, values)
+    catalog.decode_nested(reader, values)
     return values
-
-
-def decode(reader: wire.Reader, out: np.ndarray) -> None:
-    catalog.decode(_read_model(reader, floats=out.dtype.kind == "f"), reader.sized(), out)
-
-
-def describe(reader: wire.Reader, floats: bool = False) -> str:
-    return catalog.describe(_read_model(reader, floats), reader.sized())
 
 
 def describe_integers(reader: wire.Reader) -> str:
     reader.byte()
-    return describe(reader)
-
-
-def _read_model(reader: wire.Reader, floats: bool) -> Model:
-    model = catalog.model_of(reader.byte())
-    if model in _COMPOSITE and not (floats and model == Model.WHOLE):
-        raise damaged("its models are nested too deeply")
-    return model
+    return catalog.describe_nested(reader)

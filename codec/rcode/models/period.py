@@ -6,7 +6,8 @@ from rcode import jit
 from rcode.models import parts
 
 LEAST_ROWS = 16
-LONGEST_ROW = 2**14
+LONGEST_ROW = 2**15
+LONGEST_WRAPPED_ROW = 2**13  # a table seldom hides longer rows, so less time goes to looking
 SAMPLE_VALUES = 2**19
 SURVEYED_VALUES = 2**12  # compared at every lag; the best lags then get the whole sample
 SURVEYED_LAGS = 16
@@ -35,7 +36,9 @@ def row_length(values: np.ndarray) -> int | None:
     """A row length under which these integers code smaller than in their present shape."""
     sample = sample_of(values)
     present = values.size // len(values)
-    length = _likeliest_length(_levels(sample))
+    length = _likeliest_length(
+        _levels(sample), LONGEST_ROW if present == 1 else LONGEST_WRAPPED_ROW
+    )
     if length is None or length == present:
         return None
     trial = sample[: max(TRIAL_VALUES // length, LEAST_ROWS) * length]
@@ -54,8 +57,8 @@ def _levels(sample: np.ndarray) -> np.ndarray:
     return (logarithms // (logarithms.max() // 255 + 1)).astype(np.uint8)
 
 
-def _likeliest_length(levels: np.ndarray) -> int | None:
-    longest = min(levels.size // LEAST_ROWS, LONGEST_ROW)
+def _likeliest_length(levels: np.ndarray, longest: int) -> int | None:
+    longest = min(levels.size // LEAST_ROWS, longest)
     if longest < 2:
         return None
     lags = np.arange(longest + 1)

@@ -12,7 +12,7 @@ import numpy as np
 
 from rcode import wire
 from rcode.models import parts, whole
-from rcode.models.catalog import Coded, Model
+from rcode.models.catalog import Coded, Model, decode_nested, describe_nested
 from rcode.models.choice import Settings
 
 MAX_AXES = 30  # of a row; the rows and a field's own axis make NumPy's classic 32
@@ -121,16 +121,16 @@ def decode(payload: memoryview, out: np.ndarray) -> None:
 
     if not layout.fields:
         bits = np.empty(_without_lone_row(layout.shape), bool)
-        parts.decode(reader, bits)
+        decode_nested(reader, bits)
         rows = bits.reshape(layout.shape[0], -1)
         data[layout.start : layout.stop] = np.packbits(rows, axis=1).reshape(-1)
     for field, column in zip(layout.fields, layout.columns(data), strict=False):
         values = np.empty(field.shape(layout.shape), field.dtype.newbyteorder("="))
-        parts.decode(reader, values)
+        decode_nested(reader, values)
         column[...] = values.reshape(column.shape)
     rest = np.empty(data.size - (layout.stop - layout.start), np.uint8)
     if rest.size:
-        parts.decode(reader, rest)
+        decode_nested(reader, rest)
         data[: layout.start], data[layout.stop :] = np.split(rest, [layout.start])
     if out.dtype != out.dtype.newbyteorder("<"):
         out.byteswap(inplace=True)
@@ -140,8 +140,8 @@ def describe(payload: memoryview) -> str:
     reader = wire.Reader(payload)
     fields = _read_layout(reader).fields
     if len(fields) > 1:
-        return f"{len(fields)} fields, the first: {parts.describe(reader, floats=True)}"
-    return f"{fields[0].dtype.name if fields else 'bits'}: {parts.describe(reader, floats=True)}"
+        return f"{len(fields)} fields, the first: {describe_nested(reader)}"
+    return f"{fields[0].dtype.name if fields else 'bits'}: {describe_nested(reader)}"
 
 
 def _read_layout(reader: wire.Reader) -> _Layout:

@@ -12,13 +12,14 @@ from rcode.models.catalog import Coded, Model
 from rcode.models.choice import Settings
 
 LARGEST = 2.0**62  # leaves room in int64 for a marker below the least value
-SAMPLE_VALUES = 1024
 MOST_NOT_WHOLE = 1 / 4  # past this share, the integers no longer describe the data
+# A prime step, so that the sample cannot fall into step with a table's columns.
+_SCATTER = np.arange(1024, dtype=np.int64) * 2654435761
 
 
 def share_not_whole(values: np.ndarray) -> float:
     """Of a sample's finite floats, those that are fractions or too large to be anything else."""
-    sample = values.reshape(-1)[:: values.size // SAMPLE_VALUES | 1]
+    sample = values.reshape(-1)[_SCATTER[: values.size] % values.size]
     sample = sample[np.isfinite(sample)]
     whole = (np.rint(sample) == sample) & (np.abs(sample) <= 2 << np.finfo(sample.dtype).nmant)
     return float(np.count_nonzero(~whole) / max(sample.size, 1))

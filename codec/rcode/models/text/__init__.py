@@ -11,7 +11,7 @@ import numpy as np
 
 from rcode import wire
 from rcode.models import parts
-from rcode.models.catalog import Coded, Model
+from rcode.models.catalog import Coded, Model, decode_nested
 from rcode.models.choice import Settings
 from rcode.models.text import table
 from rcode.models.text.spelling import DIGITS, MAX_MISSING_BYTES, STYLE_BYTES, ZERO, Spelling
@@ -88,7 +88,7 @@ def _decode_layer(reader: wire.Reader, out: np.ndarray, layers: int) -> None:
     if reader.varint(most=int(layers > 1)):
         _decode_layer(reader, skeleton, layers - 1)
     else:
-        parts.decode(reader, skeleton)
+        decode_nested(reader, skeleton)
     if repeats:
         folded = skeleton.tobytes()
         if len(folded) + folded.count(run[0]) * (2 * repeats - 1) > longest:

@@ -7,7 +7,7 @@ counts, or, if it lists the entries of a sparse matrix in order, as that matrix.
 import numpy as np
 
 from rcode import wire
-from rcode.models import parts, zstd
+from rcode.models import parts
 from rcode.models.choice import Settings
 from rcode.models.text import coordinates
 
@@ -126,7 +126,7 @@ def _count_labels(sample: np.ndarray) -> int:
         rising = np.count_nonzero(steps > 0) > 8 * np.count_nonzero(steps < 0) + 2
         huge = is_wide and bits[column] > bits[searched:].max() + 2 * len(sample)
         # A clock's digits take several bits each, yet cycle so plainly that zstd needs under one.
-        cycling = 32 * len(zstd.encode(parts.narrowed(sample[:, column])).payload) < bits[column]
+        cycling = 32 * parts.zstd_size(parts.narrowed(sample[:, column])) < bits[column]
         if rising or huge or cycling:
             return column + 1
     return 0
