@@ -45,6 +45,7 @@ def describe(payload: memoryview) -> str:
         ("amended" if plan.amendment else ""),
         ("axes " + " ".join(map(str, plan.order)) if plan.order else ""),
         (f"period {plan.periods[0]}" if plan.periods else ""),
+        ("differences" if header.origin is not None else ""),
         (f"step {lattice.step}" if lattice.step > 1 else ""),
         (f"palette of {header.top + 1}" if header.palette else ""),
         ("markers" if header.markers else "symmetry" if header.roles else ""),

@@ -44,6 +44,9 @@ def decode(payload: wire.Bytes, out: np.ndarray, nesting: int = 0) -> None:
         _require(roles.max() < FIRST_MARKER + len(header.markers))
         markers = np.array([0] * FIRST_MARKER + [m % modulus for m in header.markers], values.dtype)
         np.copyto(values, markers[roles], where=roles >= FIRST_MARKER)
+    if header.origin is not None:
+        np.cumsum(values, dtype=values.dtype, out=values.reshape(-1))
+        values += header.origin % modulus
     _require(out.dtype != bool or values.max() <= 1)
 
 

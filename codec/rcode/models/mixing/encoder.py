@@ -10,7 +10,7 @@ from rcode.models.mixing.grid import CODED, FIRST_MARKER, MIRRORED, NO_ROLES, ar
 from rcode.models.mixing.header import VALUE_BITS, Header, Plan, write_header
 
 _BYTE_TOP = 255
-_PALETTE_SAMPLE = 1 << 15
+_TRIAL_SIZE = 1 << 13  # values by which differences and palettes are judged
 
 
 class Written(NamedTuple):
@@ -53,7 +53,7 @@ class _Block(NamedTuple):
         return part.stream(plan).model_bits / 8 * scale + len(write_header(Header(plan, 0)))
 
     def best_plan(self, plans: list[Plan]) -> Plan:
-        return search.best_plan(plans, self.indexes.shape, self.cost)
+        return search.best_plan(plans, self.indexes, self.cost)
 
     def write(self, header: Header, *nested: Written) -> Written:
         parts = (self.stream(header.plan), *nested)
@@ -72,11 +72,19 @@ def encode_bytes(data: np.ndarray) -> Written:
     return block.write(Header(block.best_plan(search.plans_for_bytes(data)), _BYTE_TOP))
 
 
-def encode(values: np.ndarray, outermost: bool = True) -> Written:
-    """Only the outermost payload looks for markers, symmetry and palettes."""
+def encode(values: np.ndarray) -> Written:
     values = np.atleast_1d(values.squeeze())
     if values.dtype == bool:
-        values = values.astype(np.uint8)
+        return _encode(values.astype(np.uint8))
+    if structure.suits_differences(values):
+        sample = values[search.sample_box(values, _TRIAL_SIZE)]
+        if _encode(structure.differences(sample)).model_bits < _encode(sample).model_bits:
+            return _encode(structure.differences(values), origin=int(values.flat[0]))
+    return _encode(values)
+
+
+def _encode(values: np.ndarray, origin: int | None = None, outermost: bool = True) -> Written:
+    """Only the outermost payload looks for markers, symmetry and palettes."""
     distinct, counts = structure.census(values)
     markers, roles = tuple[int, ...](), NO_ROLES
     if outermost:
@@ -95,11 +103,11 @@ def encode(values: np.ndarray, outermost: bool = True) -> Written:
     palette = low = _NOTHING
     if outermost and structure.suits_palette(used, counts):
         ranked = _Block(np.searchsorted(used, indexes).astype(np.uint32), len(used) - 1, roles)
-        gaps = encode(np.diff(used, prepend=used[:1]), outermost=False)
+        gaps = _encode(np.diff(used, prepend=used[:1]), outermost=False)
         if low_bits or _rough_cost(ranked) + len(gaps.payload) < _rough_cost(block):
             block, palette, low_bits = ranked, gaps, 0
     if low_bits:
-        low = encode(indexes & (1 << low_bits) - 1, outermost=False)
+        low = _encode(indexes & (1 << low_bits) - 1, outermost=False)
 
     plans = search.plans_for(block.indexes, block.top)
     if roles.size and (roles == MIRRORED).any():
@@ -114,12 +122,13 @@ def encode(values: np.ndarray, outermost: bool = True) -> Written:
         layer.payload,
         low_bits,
         low.payload,
+        origin,
     )
     return block.write(header, palette, layer, low)
 
 
 def _rough_cost(block: _Block) -> float:
-    box = search.sample_box(block.indexes.shape, _PALETTE_SAMPLE)
+    box = search.sample_box(block.indexes, _TRIAL_SIZE)
     return min(block.cost(Plan(name), box) for name in ("count-series", "symbols"))
 
 

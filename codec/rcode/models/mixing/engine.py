@@ -6,15 +6,14 @@ import numpy as np
 
 from rcode.coders import binary
 from rcode.jit import inline, kernel
-from rcode.models.mixing import counters, experts, fields, ladder, links, matches, mixer, signals
-from rcode.models.mixing.grid import CODED, MIRRORED, Grid
+from rcode.models.mixing import calm, counters, experts, fields, formulas, ladder, links, matches, mixer, signals
+from rcode.models.mixing.grid import CODED, FIRST_MARKER, MIRRORED, Grid
 from rcode.models.mixing.ladder import Ladder
 from rcode.models.mixing.logistic import squash
-from rcode.models.mixing.octets import LANES, Octet, lane, store
+from rcode.models.mixing.octets import LANES, Octet, lane, load, store
 from rcode.models.mixing.recipe import Family, Recipe, Settings
 
-_CALM_STATES = 32
-_CALM_MEMORY = 1 << 16
+_THINNING = 7
 _FAR = 1e15  # stands for no bound
 
 
@@ -22,13 +21,14 @@ class Model(NamedTuple):
     settings: Settings
     grid: Grid
     signals: signals.Signals
+    formulas: formulas.Formulas
     fields: fields.Fields
     matches: matches.Matches
     experts: experts.Experts
     counters: counters.Counters
     links: links.Links
     mixer: mixer.Mixer
-    calm: np.ndarray  # for each state of calm: how often it was broken, and how often seen
+    calm: np.ndarray
 
 
 def run(
@@ -43,13 +43,14 @@ def run(
         recipe.settings,
         grid,
         signals.start(recipe, grid),
+        formulas.start(recipe, grid),
         described,
         matches.start(recipe, grid),
         experts.start(recipe, grid),
         counters.start(recipe, grid, described.groups),
         links.start(recipe, grid),
         mixer.start(recipe, grid, described.groups),
-        np.zeros((_CALM_STATES, 2)),
+        calm.start(),
     )
     return bool(_run(model, coder, values, roles))
 
@@ -59,49 +60,74 @@ def _run(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarra
     return _loop(model, coder, values, roles)
 
 
+class _Place(NamedTuple):
+    """Where a value is, and what is expected of it."""
+
+    index: int
+    row: int
+    column: int
+    before: int  # the value before it
+    age: int  # steps for which the value has not changed and every tap has read it
+    mean: float
+    spread: float
+
+
 @inline
 def _loop(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarray) -> bool:
-    settings, width = model.settings, model.grid.width
-    before = column = row = calm = 0
-    mean = spread = 0.0
-    for place in range(len(values)):
-        value = np.int64(values[place])
-        calm = calm + 1 if fields.shift_taps(model.fields, values, place, before) else 0
-        signals.compute(model.signals, place, column)
+    width = model.grid.width
+    before = column = row = age = zeros = 0
+    warped = error = 0.0
+    marking = False
+    for index in range(len(values)):
+        age = age + 1 if fields.shift_taps(model.fields, values, index, before) else 0
+        mean, spread = _expect(model, index, column)
+        place = _Place(index, row, column, before, age, mean, spread)
+
+        role = roles[index] if len(roles) else CODED
+        value = before
+        if role == CODED:
+            value = _code_value(model, coder, place, np.int64(values[index]))
+        elif role == MIRRORED and row % width > column:
+            value = np.int64(values[index - (row % width - column) * (width - 1)])
+        values[index] = value
+
+        # A run of markers looks to the signals like what they expected of its first.
+        if not marking:
+            warped, error = mean, spread
+        marking = role >= FIRST_MARKER
         if len(model.experts.sources):
-            mean, spread = experts.consult(model.experts, model.signals, place)
-
-        role = roles[place] if len(roles) else CODED
-        settled = role != CODED
-        if not settled and 0 < settings.calm <= calm:
-            settled = _stays_calm(model, coder, value, before, calm - settings.calm)
-        if role == MIRRORED and row % width > column:
-            value = np.int64(values[place - (row % width - column) * (width - 1)])
-        elif settled:
-            value = before
-        else:
-            model.fields.values[fields.COLUMN], model.fields.values[fields.ROW] = column, row
-            fields.describe(model.fields, model.signals, place, before, mean, spread)
-            value = _code_value(model, coder, value, column, mean, spread)
-        values[place] = value
-
-        if len(model.signals.steps):
-            warped = ladder.warp(np.float64(value), settings.roots) if role <= MIRRORED else mean
-            signals.put(model.signals, place, signals.X, warped)
-            error = abs(warped - mean) if role <= MIRRORED else spread
-            signals.put(model.signals, place, signals.ERROR, error)
-            if not settled:
-                signals.learn(model.signals, place, column, spread, settings.ridge)
+            if not marking:
+                warped = ladder.warp(np.float64(value), model.settings.roots)
+                error = abs(warped - mean)
+            signals.put(model.signals, index, signals.X, warped)
+            signals.put(model.signals, index, signals.ERROR, error)
+        if len(model.formulas.fits) and role == CODED:
+            # Expected zeros teach a fit little, so one of them speaks for several.
+            times = _THINNING if value == 0 and mean < 0.25 else 1
+            zeros += times > 1
+            if times == 1 or zeros % _THINNING == 0:
+                formulas.learn(model.formulas, model.signals, index, column, spread, times)
         if len(model.matches.each):
-            matches.learn(model.matches, values, place, column, before)
-        before = value
+            matches.learn(model.matches, values, index, column, before)
+        before, age = value, age if value == before else 0
         column += 1
         if column == width:
             column, row = 0, row + 1
-            links.end_row(model.links, settings.links, settings.a)
+            links.end_row(model.links, model.settings.links)
         if binary.overran(coder):
             return False
     return True
+
+
+@inline
+def _expect(model: Model, index: int, column: int) -> tuple[float, float]:
+    """Compute every signal, and return the first expert's mean and spread."""
+    if not len(model.experts.sources):
+        return 0.0, 0.0
+    signals.average(model.signals, index, column)
+    formulas.compute(model.formulas, model.signals, index, column)
+    mean = signals.present(model.signals, index, model.experts.mean)
+    return np.float64(mean), np.float64(signals.present(model.signals, index, model.experts.spread))
 
 
 @inline
@@ -111,31 +137,35 @@ def _code(coder: binary.Coder, bit: bool, chance: float) -> bool:
 
 
 @inline
-def _stays_calm(model: Model, coder: binary.Coder, value: int, before: int, calm: int) -> bool:
-    """The cheap path: one Jeffreys counter codes whether the value is the one before."""
-    for index in range(len(model.matches.each)):
-        match = model.matches.each[index]
-        if match.guess != before and match.length >= match.changes:
-            return False
-    state = 2 * ((calm > 0) + (calm > 3) + (calm > 15) + (calm > 63) + (calm > 255)) + (before > 0)
-    breaks, seen = model.calm[state, 0], model.calm[state, 1]
-    broken = _code(coder, value != before, (breaks + 0.5) / (seen + 1.0))
-    keep = 0.5 if seen >= _CALM_MEMORY else 1.0
-    model.calm[state, 0] = np.ceil(breaks * keep) + broken
-    model.calm[state, 1] = seen * keep + 1.0
-    return not broken
+def _code_value(model: Model, coder: binary.Coder, place: _Place, value: int) -> int:
+    link = model.links.sums[place.column] if model.links.pitch else np.float32(0)
+    state = calm.state_of(model.settings, model.matches, place.age, place.before, place.mean, link)
+    if state != calm.BUSY:
+        chance = calm.chance_of_change(model.calm, state)
+        changed = _code(coder, value != place.before, chance)
+        calm.learn(model.calm, state, changed)
+        if model.links.pitch and place.before == 0:
+            links.note(model.links, place.column, changed - chance, changed - place.mean)
+        if not changed:
+            return place.before
+    return _climb(model, coder, place, value, place.before if state != calm.BUSY else -1, link)
 
 
 @inline
-def _code_value(
-    model: Model, coder: binary.Coder, value: int, column: int, mean: float, spread: float
+def _climb(
+    model: Model, coder: binary.Coder, place: _Place, value: int, excluded: int, link: np.float32
 ) -> int:
+    """Code a value by its ladder of decisions."""
     settings, described = model.settings, model.fields
+    described.values[fields.COLUMN], described.values[fields.ROW] = place.column, place.row
+    described.values[fields.AGE] = calm.octaves(place.age + 1, 3)
+    fields.measure(described, model.signals, place.index, place.mean, place.spread)
     for index in range(len(model.matches.each)):
         described.values[fields.MATCH + index] = matches.state(model.matches.each[index])
     fields.hash_value(described)
-    step = ladder.begin(settings, model.grid.top, mean, spread)
-    linked = model.links.pitch > 0
+
+    step = ladder.begin(settings, model.grid.top, excluded, place.mean, place.spread)
+    linked = model.links.pitch > 0 and excluded < 0
     while step.low < step.high:
         modelled = settings.family == Family.SYMBOLS.value or step.halvings < settings.depth
         for index in range(len(model.matches.each)):
@@ -144,39 +174,35 @@ def _code_value(
             described.values[fields.SIDE + index] = side
             modelled |= side != 0 and matches.is_trusted(match)
         if modelled:
-            model.mixer.inputs[mixer.LINK] = model.links.sums[column] if linked else 0.0
-            chance = _predict(model, step, mean)
+            chance = _predict(model, place, step, link if linked else np.float32(0))
         else:
             chance = (step.high - step.threshold) / (step.high - step.low + 1)
         above = _code(coder, value > step.threshold, chance)
         if modelled:
-            mixer.learn(model.mixer, above - chance, settings)
+            mixer.learn(model.mixer, above - chance, settings.rate)
             for group in range(described.groups):
                 counters.learn(model.counters, group, above, chance, settings)
             if linked:
-                surprise = above - chance
-                if settings.b == 1:
-                    surprise = above - squash(model.mixer.inputs[mixer.BASE])
-                if settings.b == 2:
-                    surprise = above * 1.0
-                links.note(model.links, column, above - chance, surprise)
+                surprise = above - squash(model.mixer.inputs[mixer.BASE])
+                links.note(model.links, place.column, above - chance, surprise)
         linked = False
         step = ladder.climb(step, above, settings.roots)
     return step.low
 
 
 @inline
-def _predict(model: Model, step: Ladder, mean: float) -> float:
+def _predict(model: Model, place: _Place, step: Ladder, link: np.float32) -> float:
     """The chance that the value is above the step's threshold."""
     described, inputs = model.fields, model.mixer.inputs
     described.values[fields.NODE] = step.node
     described.values[fields.SPAN] = matches.scatter(step.threshold) + step.move
+    mixer.select(model.mixer, fields.hash_decision(described, described.groups))
     base = np.float32(0.0)
     if len(model.experts.sources):
-        opinions = _opinions(model, step, mean)
+        opinions = _opinions(model, step, place.index, place.mean)
         base = lane(opinions, 0)
         store(inputs, mixer.EXPERTS, opinions - base)
-    inputs[mixer.BASE], inputs[mixer.BIAS] = base, 1.0
+    store(inputs, mixer.EXTRAS, mixer.extras(base, link))
     at = mixer.CONTEXTS
     for group in range(described.groups):
         hashes = fields.hash_decision(described, group)
@@ -189,19 +215,21 @@ def _predict(model: Model, step: Ladder, mean: float) -> float:
             store(inputs, at, stretched)
             store(inputs, at + LANES, plain)
             at += 2 * LANES
-    mixer.select(model.mixer, fields.hash_decision(described, described.groups))
     return squash(mixer.mix(model.mixer))
 
 
 @inline
-def _opinions(model: Model, step: Ladder, mean: float) -> Octet:
+def _opinions(model: Model, step: Ladder, place: int, mean: float) -> Octet:
     settings = model.settings
+    means = signals.read_octet(model.signals, place, model.experts.sources, 0)
     if settings.family == Family.SYMBOLS.value:
-        return experts.bernoulli(model.experts)
+        return experts.bernoulli(means)
     if settings.family == Family.COUNTS.value and ladder.is_unit(step):
-        return experts.negative_binomial(model.experts, step.low, step.threshold, step.high)
+        shapes = load(model.experts.shapes, 0)
+        return experts.negative_binomial(means, shapes, step.low, step.threshold, step.high)
     roots = settings.roots
     low = ladder.warp(step.low - 0.5, roots) - mean if step.low else -_FAR
     high = ladder.warp(step.high + 0.5, roots) - mean if step.high < model.grid.top else _FAR
     edge = ladder.warp(step.threshold + 0.5, roots) - mean
-    return experts.continuous(model.experts, low, edge, high, 0.03)
+    spreads = signals.read_octet(model.signals, place, model.experts.sources, 1)
+    return experts.continuous(means, spreads, low, edge, high)

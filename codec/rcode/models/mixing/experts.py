@@ -11,63 +11,51 @@ from rcode.jit import inline
 from rcode.models.mixing import signals
 from rcode.models.mixing.grid import Grid
 from rcode.models.mixing.logistic import at_least, at_most, logit
-from rcode.models.mixing.octets import LANES, Octet, load, splat, sqrt, where
+from rcode.models.mixing.octets import LANES, Octet, lane, splat, sqrt, where
 from rcode.models.mixing.recipe import Recipe
 
-_SERIES_TERMS = 4
-_MIN_SPREAD = 1 / 64
+_TERMS, _FEW_TERMS = 5, 2  # of each series; few are enough under a small mean
+_MIN_SPREAD = 0.03
 _MIN_MEAN = 1e-5
 
 
 class Experts(NamedTuple):
-    sources: np.ndarray  # a mean and a spread for each lane
+    sources: np.ndarray  # an octet of means and one of spreads
     shapes: np.ndarray
-    gaps: np.ndarray  # of each mean from the first, so that float32 loses nothing
-    means: np.ndarray
-    spreads: np.ndarray
+    mean: int  # the signals of the first expert, which guide the ladder
+    spread: int
 
 
 def start(recipe: Recipe, grid: Grid) -> Experts:
     lanes = (recipe.experts + recipe.experts[:1] * LANES)[:LANES]
-    sources = [source for expert in lanes for source in expert.sources]
+    sources = [expert.sources[operand] for operand in range(2) for expert in lanes]
     return Experts(
-        signals.source_table(recipe, grid, sources),
+        signals.source_octets(grid, sources),
         np.array([expert.number for expert in lanes], np.float32),
-        *np.zeros((3, LANES), np.float32),
+        *([source.signal for source in lanes[0].sources] if lanes else (0, 0)),
     )
 
 
 @inline
-def consult(experts: Experts, state: signals.Signals, place: int) -> tuple[float, float]:
-    """Read each expert's signals, and return the mean and the spread of the first."""
-    first = signals.read(state, place, experts.sources[0])
-    for lane in range(LANES):
-        mean = signals.read(state, place, experts.sources[2 * lane])
-        experts.means[lane] = mean
-        experts.gaps[lane] = mean - first
-        experts.spreads[lane] = signals.read(state, place, experts.sources[2 * lane + 1])
-    return first, np.float64(experts.spreads[0])
-
-
-@inline
-def bernoulli(experts: Experts) -> Octet:
-    means = at_most(at_least(load(experts.means, 0), _MIN_MEAN), 0.999)
+def bernoulli(means: Octet) -> Octet:
+    means = at_most(at_least(means, _MIN_MEAN), 0.999)
     return logit(means / (1.0 - means))
 
 
 @inline
-def negative_binomial(experts: Experts, low: int, threshold: int, high: int) -> Octet:
-    """The Poisson mixture, summed by the ratios of neighbouring probabilities.
+def negative_binomial(means: Octet, shapes: Octet, low: int, threshold: int, high: int) -> Octet:
+    """A gamma mixture of Poissons, summed by the ratios of neighbouring probabilities.
 
     It needs no normalising constant, and is close while the spread is small.
     """
-    means, shapes = load(experts.means, 0) + _MIN_MEAN, load(experts.shapes, 0)
+    terms = _FEW_TERMS if lane(means, 0) < 0.25 else _TERMS
+    means = means + _MIN_MEAN
     success = means / (means + shapes)
     above = splat(0.0)
-    for count in range(min(threshold + _SERIES_TERMS, high - 1), threshold - 1, -1):
-        above = (above + 1.0) * (success * (shapes + count) * np.float32(1 / (count + 1)))
+    for count in range(min(threshold + terms, high) - 1, threshold - 1, -1):
+        above = (above + 1.0) * (success * ((shapes + count) / (count + 1)))
     below = splat(1.0)
-    for count in range(max(threshold - _SERIES_TERMS, low), threshold):
+    for count in range(max(threshold - terms, low), threshold):
         below = below * ((count + 1) / (success * (shapes + count))) + 1.0
     return logit(above / below)
 
@@ -85,12 +73,12 @@ def _tail(distance: Octet) -> Octet:
 
 
 @inline
-def continuous(experts: Experts, low: float, edge: float, high: float, least: float) -> Octet:
-    """The three bounds are measured from the first mean; no spread counts as below `least`."""
+def continuous(means: Octet, spreads: Octet, low: float, edge: float, high: float) -> Octet:
+    """The three bounds are measured from the first mean, so that float32 loses little."""
     # Tails are taken on the far side of the mean, where their differences keep their precision.
     sign = 1.0 if edge > 0 else -1.0
-    scale = sign / (load(experts.spreads, 0) + least)
-    gaps = load(experts.gaps, 0)
+    scale = sign / (spreads + _MIN_SPREAD)
+    gaps = means - lane(means, 0)
     middle = _tail((edge - gaps) * scale)
     above = (middle - _tail((high - gaps) * scale)) * sign
     below = (_tail((low - gaps) * scale) - middle) * sign

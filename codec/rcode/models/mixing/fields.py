@@ -7,46 +7,78 @@ import numpy as np
 from rcode.jit import inline
 from rcode.models.mixing import matches, signals
 from rcode.models.mixing.grid import Grid
+from rcode.models.mixing.logistic import at_least, at_most
 from rcode.models.mixing.matches import GOLDEN
-from rcode.models.mixing.octets import LANES, Octet, load, store
-from rcode.models.mixing.recipe import BUILT_IN_FIELDS, Field, Recipe, Source
+from rcode.models.mixing.octets import (
+    LANES,
+    Octet,
+    every,
+    gather,
+    load,
+    recast,
+    store,
+    to_words,
+    where,
+    whole,
+)
+from rcode.models.mixing.recipe import BUILT_IN_FIELDS, Field, Recipe
 
-NODE, SPAN, SIDE, _, MATCH, _, COLUMN, ROW = range(len(BUILT_IN_FIELDS))
-_FIRST_COMPUTED = len(BUILT_IN_FIELDS)
+NODE, SPAN, SIDE, _, MATCH, _, COLUMN, ROW, WORDS, AGE = range(len(BUILT_IN_FIELDS))
+_FIRST_TAP = len(BUILT_IN_FIELDS)
 _LEVEL_FLOOR = 1 / 4096
-_LEVEL_ZERO = (127 - 12) << 3  # the level of that floor, before it is removed
-_GAP_LIMIT = 32
-
-_STEP = np.dtype([("kind", np.int64), ("number", np.int64)])
+_LEVEL_ZERO = int(np.float32(_LEVEL_FLOOR).view(np.uint32))
+_NO_GAP = 32  # the middle of a gap's range
+_SEEDS = np.arange(1, 5 * LANES + 1, dtype=np.uint32) * np.uint32(0x85EBCA6B)
 
 
 class Fields(NamedTuple):
+    """`values` holds the built-in fields, then octets of taps, then octets of levels and gaps."""
+
     values: np.ndarray
-    steps: np.ndarray
-    sources: np.ndarray
+    distances: np.ndarray  # of the taps
+    widths: np.ndarray  # the bits that a tap keeps of each value
+    sources: np.ndarray  # of the levels and gaps
+    kinds: np.ndarray
+    finenesses: np.ndarray
     groups: int  # octets of contexts; the selectors make one more
-    masks: np.ndarray  # by group, field and lane
-    hashes: np.ndarray  # of the fields that hold for a whole value
+    terms: np.ndarray  # the fields that each group uses, in order
+    masks: np.ndarray  # an octet for each term
+    bounds: np.ndarray  # each group's first term, and its first that changes with the decision
+    hashes: np.ndarray  # of the terms that hold for a whole value
+    reads_words: bool
 
 
 def start(recipe: Recipe, grid: Grid) -> Fields:
-    groups = -(-len(recipe.contexts) // LANES)
-    count = _FIRST_COMPUTED + len(recipe.fields)
-    masks = np.zeros((groups + 1, count, LANES), np.uint32)
-    for index, context in (
-        *enumerate(recipe.contexts),
-        *enumerate(recipe.selectors, groups * LANES),
-    ):
-        for field, mask in context.items():
-            masks[index // LANES, field, index % LANES] = mask
-    sources = [(*step.sources, Source(0, (0, 0, 1)))[0] for step in recipe.fields]
+    taps = [step for step in recipe.fields if step.kind == Field.TAP]
+    measures = recipe.fields[len(taps) :]
+    spare_taps = whole(len(taps)) - len(taps)
+    octets = [recipe.contexts[at : at + LANES] for at in range(0, len(recipe.contexts), LANES)]
+    terms: list[int] = []
+    masks, bounds = [], []
+    for contexts in (*octets, recipe.selectors):
+        used = sorted({field for context in contexts for field in context})
+        for part in ([f for f in used if f >= MATCH], [f for f in used if f < MATCH]):
+            bounds.append(len(terms))
+            for field in part:
+                terms.append(field + spare_taps * (field >= _FIRST_TAP + len(taps)))
+                masks += [context.get(field, 0) for context in contexts]
+                masks += [0] * (LANES - len(contexts))
+    taps += taps[:1] * spare_taps
+    measures = measures + measures[:1] * (-len(measures) % LANES)
+    distances = (min(grid.distance(tap.sources[0].offset), grid.size) for tap in taps)
     return Fields(
-        np.zeros(count, np.uint32),
-        np.array([(step.kind, min(int(step.number), 32)) for step in recipe.fields], _STEP),
-        signals.source_table(recipe, grid, sources),
-        groups,
-        masks.reshape(-1),
-        np.zeros((groups + 1) * LANES, np.uint32),
+        np.zeros(_FIRST_TAP + len(taps) + len(measures), np.uint32),
+        np.fromiter(distances, np.uint32),
+        np.array([tap.number for tap in taps], np.uint32),
+        signals.source_octets(grid, [step.sources[0] for step in measures]),
+        np.array([step.kind for step in measures], np.uint32),
+        np.array([step.number for step in measures], np.float32),
+        len(octets),
+        np.array(terms, np.uint32),
+        np.array(masks, np.uint32),
+        np.array([*bounds, len(terms)], np.uint32),
+        np.zeros((len(octets) + 1) * LANES, np.uint32),
+        WORDS in terms,
     )
 
 
@@ -54,35 +86,15 @@ def start(recipe: Recipe, grid: Grid) -> Fields:
 def shift_taps(fields: Fields, values: np.ndarray, place: int, before: int) -> bool:
     """Shift one value into each tap, and say whether all of them equal `before`."""
     unchanged = True
-    for index in range(len(fields.steps)):
-        step = fields.steps[index]
-        if step.kind == Field.TAP.value:
-            far = fields.sources[index].distance
-            value = np.int64(values[np.uint64(place - far)]) if 0 < far <= place else 0
-            unchanged &= value == before
-            own = _FIRST_COMPUTED + index
-            shifted = np.int64(fields.values[own]) << step.number
-            fields.values[own] = shifted | min(value, (1 << step.number) - 1)
+    for at in range(0, len(fields.distances), LANES):
+        far, widths = load(fields.distances, at), load(fields.widths, at)
+        incoming = where(far > place, 0, gather(values, where(far > place, 0, place - far)))
+        unchanged &= every(incoming == before)
+        shifted = load(fields.values, _FIRST_TAP + at) << widths
+        store(fields.values, _FIRST_TAP + at, shifted | at_most(incoming, (1 << widths) - 1))
+    if fields.reads_words:
+        fields.values[WORDS] = _words(np.int64(fields.values[WORDS]), before)
     return unchanged
-
-
-@inline
-def describe(
-    fields: Fields, state: signals.Signals, place: int, before: int, mean: float, spread: float
-) -> None:
-    """Work out the fields other than taps."""
-    for index in range(len(fields.steps)):
-        step = fields.steps[index]
-        own = _FIRST_COMPUTED + index
-        if step.kind == Field.LEVEL.value:
-            level = np.float32(signals.read(state, place, fields.sources[index]) + _LEVEL_FLOOR)
-            fields.values[own] = ((level.view(np.int32) >> 20) - _LEVEL_ZERO) * step.number >> 3
-        elif step.kind == Field.GAP.value:
-            gap = (signals.read(state, place, fields.sources[index]) - mean) / (spread + 0.25)
-            gap = gap * step.number + _GAP_LIMIT + 0.5
-            fields.values[own] = np.int64(min(max(gap, 0.0), 2.0 * _GAP_LIMIT - 1))
-        elif step.kind == Field.WORD.value:
-            fields.values[own] = _words(np.int64(fields.values[own]), before)
 
 
 @inline
@@ -94,24 +106,33 @@ def _words(words: int, byte: int) -> int:
 
 
 @inline
-def _absorb(fields: Fields, group: int, hashes: Octet, first: int, stop: int) -> Octet:
-    for field in range(first, stop):
-        mask = load(fields.masks, (group * len(fields.values) + field) * LANES)
-        hashes = hashes + (mask & fields.values[np.uint64(field)]) * GOLDEN
+def measure(fields: Fields, state: signals.Signals, place: int, mean: float, spread: float) -> None:
+    """Work out the levels, which are logarithms, and the gaps from the expected value."""
+    for at in range(0, len(fields.kinds), LANES):
+        read = signals.read_octet(state, place, fields.sources, at // LANES)
+        fineness = load(fields.finenesses, at)
+        level = (recast(read + _LEVEL_FLOOR) - _LEVEL_ZERO >> 16) * to_words(fineness) >> 7
+        gap = (read - mean) * fineness / (spread + 0.25) + (_NO_GAP + 0.5)
+        gap = to_words(at_most(at_least(gap, 0.0), 2.0 * _NO_GAP - 1))
+        measures = where(load(fields.kinds, at) == Field.LEVEL.value, level, gap)
+        store(fields.values, _FIRST_TAP + len(fields.distances) + at, measures)
+
+
+@inline
+def _absorb(fields: Fields, hashes: Octet, part: int) -> Octet:
+    for term in range(np.int64(fields.bounds[part]), np.int64(fields.bounds[part + 1])):
+        value = fields.values[fields.terms[np.uint64(term)]]
+        hashes = hashes + (load(fields.masks, term * LANES) & value) * GOLDEN
         hashes = hashes ^ hashes >> 15
     return hashes
-
-
-_SEEDS = np.arange(1, 5 * LANES + 1, dtype=np.uint32) * np.uint32(0x85EBCA6B)
 
 
 @inline
 def hash_value(fields: Fields) -> None:
     for group in range(fields.groups + 1):
-        hashes = _absorb(fields, group, load(_SEEDS, group * LANES), MATCH, len(fields.values))
-        store(fields.hashes, group * LANES, hashes)
+        store(fields.hashes, group * LANES, _absorb(fields, load(_SEEDS, group * LANES), 2 * group))
 
 
 @inline
 def hash_decision(fields: Fields, group: int) -> Octet:
-    return _absorb(fields, group, load(fields.hashes, group * LANES), NODE, MATCH) * GOLDEN
+    return _absorb(fields, load(fields.hashes, group * LANES), 2 * group + 1) * GOLDEN

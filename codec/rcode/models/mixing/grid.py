@@ -21,7 +21,7 @@ class Grid(NamedTuple):
 
     def distance(self, offset: Offset) -> int:
         planes, rows, values = offset
-        return max(planes * self.plane + rows * self.width + values, 0)
+        return max(planes * self.plane + rows * self.width + values, 1) if any(offset) else 0
 
 
 def arranged(array: np.ndarray, plan: Plan) -> np.ndarray:

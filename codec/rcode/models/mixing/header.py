@@ -40,6 +40,7 @@ class Header(NamedTuple):
     roles: wire.Bytes = b""
     low_bits: int = 0
     low: wire.Bytes = b""  # the low bits of indexes too wide for the engine
+    origin: int | None = None  # if given, the values are its running sum with those coded
 
 
 class _Has(IntFlag):
@@ -51,6 +52,7 @@ class _Has(IntFlag):
     PALETTE = 32
     ROLES = 64
     LOW = 128
+    ORIGIN = 256
 
 
 def write_header(header: Header) -> bytes:
@@ -65,14 +67,15 @@ def write_header(header: Header) -> bytes:
         _Has.PALETTE: header.palette and wire.sized(header.palette),
         _Has.ROLES: header.roles and markers + wire.sized(header.roles),
         _Has.LOW: header.low and wire.varint(header.low_bits) + wire.sized(header.low),
+        _Has.ORIGIN: header.origin is not None and wire.signed_varint(header.origin),
     }
     present = {flag: part for flag, part in parts.items() if isinstance(part, bytes) and part}
-    opening = bytes([sum(present), recipe.STANDARD.index(plan.recipe)]) + wire.varint(header.top)
+    opening = wire.varint(sum(present), recipe.STANDARD.index(plan.recipe), header.top)
     return opening + b"".join(present.values())
 
 
 def read_header(reader: wire.Reader) -> Header:
-    has, number = _Has(reader.byte()), reader.byte()
+    has, number = _Has(reader.varint(sum(_Has))), reader.varint()
     if number >= len(recipe.STANDARD):
         raise FormatError(f"recipe {number} is unknown: upgrade rcode, or else the data is damaged")
     top = reader.varint(2**VALUE_BITS - 1)
@@ -96,4 +99,6 @@ def read_header(reader: wire.Reader) -> Header:
         header = header._replace(markers=markers, roles=reader.sized())
     if _Has.LOW in has:
         header = header._replace(low_bits=reader.varint(VALUE_BITS), low=reader.sized())
+    if _Has.ORIGIN in has:
+        header = header._replace(origin=reader.signed_varint(2**64))
     return header

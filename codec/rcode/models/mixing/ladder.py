@@ -14,6 +14,7 @@ from rcode.models.mixing.recipe import Family, Settings
 FIRST, UP, DOWN, HALVE = range(4)
 _EVEN_RUNGS = 6  # later rungs double in width, so that an outlier costs few decisions
 _WIDE = 4  # the regime where a rung holds more than one value
+_EXCLUDING = 5  # the regime after a broken calm
 _MAX_EDGE = 1e12
 
 
@@ -52,10 +53,13 @@ def _middle(low: int, high: int) -> int:
 
 
 @inline
-def begin(settings: Settings, top: int, mean: float, spread: float) -> Ladder:
+def begin(settings: Settings, top: int, excluded: int, mean: float, spread: float) -> Ladder:
+    """`excluded` is a value that has just been ruled out, or -1."""
+    low, high = np.int64(excluded == 0), top - (excluded == top)
     if settings.family == Family.SYMBOLS.value:
-        return Ladder(0, top, _middle(0, top), HALVE, HALVE | 1 << 8, 0, 0, 0.0, 0.0)
-    threshold = _threshold(mean, settings.roots, 0, top)
+        node = HALVE | (_EXCLUDING if excluded >= 0 else 0) << 5 | 1 << 8
+        return Ladder(low, high, _middle(low, high), HALVE, node, 0, 0, 0.0, 0.0)
+    threshold = _threshold(mean, settings.roots, low, high)
     width = spread * settings.rung
     if settings.roots == 0:
         width = max(np.floor(width), 1.0)
@@ -63,8 +67,9 @@ def begin(settings: Settings, top: int, mean: float, spread: float) -> Ladder:
     if settings.roots:
         width = max(width, 1 / (threshold + 2))
     regime = min(threshold, _WIDE - 1) if narrow else _WIDE
+    regime = _EXCLUDING if excluded >= 0 else regime
     edge = warp(threshold + 0.5, settings.roots)
-    return Ladder(0, top, threshold, FIRST, FIRST | regime << 5, 0, 0, edge, width)
+    return Ladder(low, high, threshold, FIRST, FIRST | regime << 5, 0, 0, edge, width)
 
 
 @inline

@@ -10,10 +10,11 @@ import numpy as np
 from rcode.jit import helper, inline
 from rcode.models.mixing.grid import Grid
 from rcode.models.mixing.logistic import inverse_root
-from rcode.models.mixing.octets import LANES, load, store
+from rcode.models.mixing.octets import LANES, load, store, whole
 from rcode.models.mixing.recipe import Recipe
 
 MAX_WIDTH = 2048  # the weights then take 32 MB
+_PATIENCE = 2.0  # squared gradient that a weight is deemed to have seen at first
 _MIN_SURPRISE = 0.125
 
 
@@ -27,7 +28,7 @@ class Links(NamedTuple):
 
 def start(recipe: Recipe, grid: Grid) -> Links:
     linked = recipe.settings.links and grid.width <= MAX_WIDTH
-    pitch = -(-grid.width // LANES) * LANES if linked else 0
+    pitch = whole(grid.width) if linked else 0
     sums, errors, surprises = np.zeros((3, pitch), np.float32)
     return Links(pitch, sums, errors, surprises, np.zeros(2 * pitch * pitch, np.float32))
 
@@ -44,7 +45,7 @@ def note(links: Links, column: int, error: float, surprise: float) -> None:
 
 
 @helper
-def end_row(links: Links, rate: float, patience: float) -> None:
+def end_row(links: Links, rate: float) -> None:
     for column in range(links.pitch):
         surprise = links.surprises[column]
         if surprise:
@@ -53,7 +54,7 @@ def end_row(links: Links, rate: float, patience: float) -> None:
                 gradient = load(links.errors, later) * surprise
                 seen = load(links.weights, own + LANES) + gradient * gradient
                 store(links.weights, own + LANES, seen)
-                change = gradient * rate * inverse_root(seen + patience)
+                change = gradient * rate * inverse_root(seen + _PATIENCE)
                 store(links.weights, own, load(links.weights, own) + change)
     for column in range(links.pitch):
         links.sums[column] = links.errors[column] = links.surprises[column] = 0

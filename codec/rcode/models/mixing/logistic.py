@@ -5,13 +5,13 @@ import numpy as np
 from rcode.jit import inline
 from rcode.models.mixing.octets import Octet, recast, to_floats, where
 
-MAX_LOGIT = 16.0  # about the least chance that the coder can express
-
 _ONE_BITS = 0x3F800000
 _FRACTION_BITS = 23
 _LN_2 = 0.693147
 _INVERSE_ROOT_BITS = 0x5F3759DF
-_SQUARINGS = 5
+_STEPS_PER_NAT = 128
+_STEPS = 16 * _STEPS_PER_NAT  # e^-16 is about the least chance that the coder can express
+_HALF_STEP_ODDS = 1.003913889338  # e^(1/256)
 
 
 @inline
@@ -36,7 +36,7 @@ def log(positive: Octet) -> Octet:
 
 @inline
 def logit(odds: Octet) -> Octet:
-    """The logarithm of any odds, kept within about ±MAX_LOGIT."""
+    """The logarithm of any odds, kept within about ±16."""
     return log(at_most(at_least(odds, 1e-7), 1e7))
 
 
@@ -46,12 +46,18 @@ def inverse_root(positive: Octet) -> Octet:
     return recast(_INVERSE_ROOT_BITS - (recast(positive) >> 1))
 
 
+def _chances() -> np.ndarray:
+    """The logistic function at the middle of each step, by repeated multiplication."""
+    odds = np.cumprod(np.full(2 * _STEPS, _HALF_STEP_ODDS))[::2]
+    return (np.concatenate((np.ones(_STEPS), odds)) / (1 + np.r_[odds[::-1], odds])).astype("f4")
+
+
+_CHANCES = _chances()
+
+
 @inline
 def squash(log_odds: float) -> float:
-    """The chance of a 1. It takes e^x as the 32nd power of a series for e^(x/32)."""
-    size = abs(np.float64(log_odds))
-    part = (size if size < MAX_LOGIT else MAX_LOGIT) / (1 << _SQUARINGS)
-    odds = (1.0 + part) + part * part * (0.5 + part * (1 / 6))
-    for _ in range(_SQUARINGS):
-        odds *= odds
-    return (odds if log_odds > 0 else 1.0) / (1.0 + odds)
+    """The chance of a 1."""
+    step = log_odds * _STEPS_PER_NAT + _STEPS
+    step = step if step > 0 else 0.0
+    return np.float64(_CHANCES[np.uint64(np.int64(min(step, 2.0 * _STEPS - 1)))])

@@ -11,12 +11,15 @@ import numpy as np
 from rcode.jit import inline
 from rcode.models.mixing.grid import Grid
 from rcode.models.mixing.logistic import at_most, inverse_root
-from rcode.models.mixing.octets import LANES, Octet, load, splat, store, total
-from rcode.models.mixing.recipe import Recipe, Settings
+from rcode.models.mixing.octets import LANES, Octet, load, splat, store, to_floats, total, where
+from rcode.models.mixing.recipe import Recipe
 
 EXPERTS, EXTRAS, CONTEXTS = 0, LANES, 2 * LANES  # where each kind of input starts
 BASE, BIAS, LINK = range(EXTRAS, EXTRAS + 3)
 _MAX_SET_BITS = 11
+_TRUST, _BOOST = 0.08, 0.2  # the first weights of a context's predictions and of its correction
+_PATIENCE = 4.0  # the squared gradient that a weight is deemed to have seen at first
+_FATIGUE = 8192.0  # the squared gradient past which a weight's rate falls no further
 
 
 class Mixer(NamedTuple):
@@ -30,7 +33,7 @@ class Mixer(NamedTuple):
 
 def start(recipe: Recipe, grid: Grid, groups: int) -> Mixer:
     settings = recipe.settings
-    of_group = [settings.trust, settings.boost] + [settings.trust, 0.0] * bool(settings.histories)
+    of_group = [_TRUST, _BOOST] + [_TRUST, 0.0] * bool(settings.histories)
     first = np.array([0.0, 0.0] + of_group * groups, np.float32).repeat(LANES)
     first[BASE] = first[LINK] = 1
     selectors = len(recipe.selectors)
@@ -40,6 +43,13 @@ def start(recipe: Recipe, grid: Grid, groups: int) -> Mixer:
 
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.uint32)
+
+
+@inline
+def extras(base: float, link: float) -> Octet:
+    """The octet of inputs that holds the first expert's log-odds, a bias and the links' sum."""
+    lanes = load(_LANE_NUMBERS, 0) + EXTRAS
+    return where(lanes == BASE, base, where(lanes == LINK, link, to_floats(where(lanes == BIAS, 1, 0))))
 
 
 @inline
@@ -60,14 +70,14 @@ def mix(mixer: Mixer) -> float:
 
 
 @inline
-def learn(mixer: Mixer, error: float, settings: Settings) -> None:
-    """One step of AdaGrad, whose rates stop falling at `fatigue`."""
+def learn(mixer: Mixer, error: float, rate: float) -> None:
+    """One step of AdaGrad."""
     for at in range(0, len(mixer.inputs), LANES):
         gradient = load(mixer.inputs, at) * error
-        square, step = gradient * gradient, gradient * settings.rate
+        square, step = gradient * gradient, gradient * rate
         for selector in range(mixer.selectors):
             own = mixer.chosen[selector] + 2 * at
-            seen = at_most(load(mixer.parts, own + LANES) + square, settings.fatigue)
+            seen = at_most(load(mixer.parts, own + LANES) + square, _FATIGUE)
             store(mixer.parts, own + LANES, seen)
-            change = step * inverse_root(seen + settings.patience)
+            change = step * inverse_root(seen + _PATIENCE)
             store(mixer.parts, own, load(mixer.parts, own) + change)

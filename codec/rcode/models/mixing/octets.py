@@ -20,6 +20,11 @@ RECORD = 4  # float32 fields in one record of `load_records`
 _INT32 = ir.IntType(32)
 
 
+def whole(count: int) -> int:
+    """`count` rounded up to whole octets."""
+    return count + -count % LANES
+
+
 class _OctetType(types.Type):
     def __init__(self, element: types.Type, lane: ir.Type) -> None:
         self.element, self.vector = element, ir.VectorType(lane, LANES)
@@ -95,7 +100,7 @@ _define(operator.eq, *_comparisons("=="), result=_FLAGS)
 
 @intrinsic
 def where(_: Any, flags: Any, chosen: Any, other: Any) -> Any:
-    octet = _octet_among(chosen, other)
+    octet = _octet_among(chosen, other) or _WORDS
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = zip(arguments[1:], signature.args[1:], strict=True)
@@ -124,6 +129,20 @@ def recast(_: Any, octet: Any) -> Any:
 def to_floats(_: Any, words: Any) -> Any:
     """Words, read as signed, rounded to floats."""
     return _FLOATS(words), lambda _, builder, __, given: builder.sitofp(given[0], _FLOATS.vector)
+
+
+@intrinsic
+def to_words(_: Any, floats: Any) -> Any:
+    """Floats in [0, 2^31), rounded down."""
+    return _WORDS(floats), lambda _, builder, __, given: builder.fptosi(given[0], _WORDS.vector)
+
+
+@intrinsic
+def every(_: Any, flags: Any) -> Any:
+    byte = ir.IntType(LANES)
+    return types.boolean(flags), lambda _, builder, __, given: builder.icmp_unsigned(
+        "==", builder.bitcast(given[0], byte), byte(-1)
+    )
 
 
 @intrinsic
@@ -157,12 +176,12 @@ def total(_: Any, floats: Any) -> Any:
     return types.float32(floats), emit
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, vector: Any) -> Any:
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, to: Any) -> Any:
     view = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
-        for end in (index, builder.add(index, index.type(vector.count - 1))):
+        for end in (index, builder.add(index, index.type(getattr(to, "count", 1) - 1))):
             cgutils.do_boundscheck(context, builder, end, view.nitems)
-    return builder.bitcast(builder.gep(view.data, [index]), vector.as_pointer())
+    return builder.bitcast(builder.gep(view.data, [index]), to.as_pointer())
 
 
 @intrinsic
@@ -184,12 +203,30 @@ def store(_: Any, array: Any, start: Any, octet: Any) -> Any:
     return types.none(array, types.intp, octet), emit
 
 
-def _record_pointers(context: Any, builder: Any, kind: Any, table: Any, rows: Any) -> list[Any]:
-    record = ir.VectorType(ir.FloatType(), RECORD)
-    starts = builder.mul(rows, _WORDS.vector([RECORD] * LANES))
+def _pointers(context: Any, builder: Any, kind: Any, array: Any, starts: Any, to: Any) -> list[Any]:
     lanes = (builder.extract_element(starts, _INT32(index)) for index in range(LANES))
     indexes = (builder.zext(start, cgutils.intp_t) for start in lanes)
-    return [_pointer(context, builder, kind, table, index, record) for index in indexes]
+    return [_pointer(context, builder, kind, array, index, to) for index in indexes]
+
+
+@intrinsic
+def gather(_: Any, array: Any, indexes: Any) -> Any:
+    """`array[indexes]`."""
+    octet = _FLOATS if array.dtype == types.float32 else _WORDS
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        gathered = octet.vector(ir.Undefined)
+        pointers = _pointers(context, builder, array, *arguments, octet.vector.element)
+        for index, pointer in enumerate(pointers):
+            gathered = builder.insert_element(gathered, builder.load(pointer), _INT32(index))
+        return gathered
+
+    return octet(array, indexes), emit
+
+
+def _record_pointers(context: Any, builder: Any, kind: Any, table: Any, rows: Any) -> list[Any]:
+    starts = builder.mul(rows, _WORDS.vector([RECORD] * LANES))
+    return _pointers(context, builder, kind, table, starts, ir.VectorType(ir.FloatType(), RECORD))
 
 
 def _transpose(builder: Any, rows: list[Any]) -> list[Any]:

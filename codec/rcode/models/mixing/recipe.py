@@ -5,7 +5,8 @@ docs/format/mixing.md defines the language. A payload names a standard recipe or
 
 import functools
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 from importlib import resources
 from typing import NamedTuple
@@ -16,17 +17,19 @@ from rcode.errors import FormatError
 STANDARD = (
     *("empty", "bytes", "records", "bit-series", "bit-image", "bit-volume", "bit-table", "mask"),
     *("count-series", "count-image", "count-table", "reading-series", "reading-image"),
-    *("skewed-series", "skewed-table", "symbols"),
+    *("skewed-series", "skewed-table", "symbols", "periodic"),
 )
 
 MAX_AMENDMENT_BYTES = 8192
-MAX_OPERANDS = 32  # of one line, and so the regressors of one fit
-MAX_LINES = {"signal": 64, "field": 32, "context": 32, "select": 8, "expert": 8, "match": 2}
-MAX_FITS = 4
+_MAX_LINES = {
+    **{"mean": 16, "total": 8, "rowtotal": 8, "ratio": 8, "noise": 4, "fit": 4},
+    **{"tap": 16, "level": 8, "gap": 8, "context": 32, "select": 8, "expert": 8, "match": 2},
+    "set": 64,
+}
 
 BUILT_IN_SIGNALS = ("x", "error")
 # The first four change at each decision, and the others at each value.
-BUILT_IN_FIELDS = ("node", "span", "side0", "side1", "match0", "match1", "column", "row")
+BUILT_IN_FIELDS = ("node", "span", "side0", "side1", "match0", "match1", "column", "row", "words", "age")
 
 
 class Family(IntEnum):
@@ -48,7 +51,6 @@ class Field(IntEnum):
     TAP = 0
     LEVEL = 1
     GAP = 2
-    WORD = 3
 
 
 class Settings(NamedTuple):
@@ -56,26 +58,21 @@ class Settings(NamedTuple):
 
     family: int = Family.SYMBOLS.value
     roots: int = 0  # square roots taken of each value before it is averaged
-    depth: int = 2  # modelled decisions inside a rung of the ladder
+    depth: int = 1  # modelled decisions inside a rung of the ladder
     calm: int = 0  # unchanging steps after which one counter codes the value; 0 for never
     memory: int = 1023  # outcomes that a context remembers
     histories: int = 0  # whether contexts also predict from their last seven outcomes
     sets: int = 1  # the most columns that may each have their own fits
     rung: float = 1.0  # the width of a rung, in spreads
-    rate: float = 0.02  # of the mixer's learning
-    patience: float = 1.0  # squared gradient that a weight is deemed to have seen at first
-    fatigue: float = 1000.0  # squared gradient past which a weight's rate falls no further
-    trust: float = 0.2  # the first weight of each context's own prediction
-    boost: float = 0.2  # the first weight of each context's correction
-    doubt: float = 2.0  # the precision of the prior on each correction
+    rate: float = 0.015  # of the mixer's learning
+    doubt: float = 8.0  # the precision of the prior on each correction
     links: float = 0.0  # the learning rate of the links between columns; 0 for no links
-    ridge: float = 4.0
-    a: float = 0.0
-    b: float = 0.0
-    c: float = 0.0
+    rare: int = 1000  # the highest level of the expected value that counts as calm
+    ages: int = 4095  # the longest calm that its counters tell from shorter ones
 
 
 _SETTING_LIMITS = {"family": 2, "roots": 3, "depth": 32, "memory": 4095, "sets": 64}
+_POSITIVE_SETTINGS = ("ages", "doubt")
 _NUMBER_LIMIT = 1 << 20
 
 Offset = tuple[int, int, int]  # planes, rows and values back
@@ -98,20 +95,34 @@ class Step(NamedTuple):
 
 class Recipe(NamedTuple):
     settings: Settings
-    signals: list[Step]
-    fields: list[Step]
+    averages: list[Step]
+    formulas: list[Step]
+    fields: list[Step]  # taps first
     contexts: list[dict[int, int]]  # the bits that each takes of each field
     selectors: list[dict[int, int]]
     experts: list[Step]
     matches: list[tuple[int, int]]  # the changes that each hashes, and whether the column too
 
 
-# The least and most sources that follow a line's name and number.
-_SOURCES = {
-    "mean": (2, 2), "total": (2, 2), "rowtotal": (1, 1), "ratio": (3, 3), "noise": (1, 1),
-    "fit": (2, MAX_OPERANDS), "tap": (1, 1), "level": (1, 1), "gap": (1, 1), "word": (0, 0),
-    "expert": (2, 2),
-}  # fmt: skip
+class _Syntax(NamedTuple):
+    """What follows a line's verb and name."""
+
+    most: int  # of its number
+    sources: str  # a pattern, with n for each source that is read now and p for each past one
+
+
+_SYNTAX = {
+    "mean": _Syntax(_NUMBER_LIMIT, "pp"),
+    "total": _Syntax(_NUMBER_LIMIT, "pp"),
+    "rowtotal": _Syntax(_NUMBER_LIMIT, "pp"),
+    "ratio": _Syntax(_NUMBER_LIMIT, "nnn"),
+    "noise": _Syntax(_NUMBER_LIMIT, "n"),
+    "fit": _Syntax(_NUMBER_LIMIT, "nn[np]{1,31}"),
+    "tap": _Syntax(31, "p"),
+    "level": _Syntax(128, "[np]"),
+    "gap": _Syntax(128, "[np]"),
+    "expert": _Syntax(_NUMBER_LIMIT, "[np][np]"),
+}
 _NUMBER = re.compile(r"\d{1,7}(\.\d{1,7})?")
 _SOURCE = re.compile(r"(\w+)(?:@(-?\d{1,7}(?:,-?\d{1,7}){0,2}))?")
 _TERM = re.compile(r"(\w+)(?::(\d\d?):(\d\d?))?")
@@ -138,35 +149,49 @@ def _require(condition: object) -> None:
 
 
 def _parse(lines: list[list[str]]) -> Recipe:
-    def lines_of(*verbs: str, limit: int) -> list[list[str]]:
-        found = [line for line in lines if line[0].upper() in verbs]
-        _require(len(found) <= limit and all(line[0].islower() for line in found))
-        return found
+    verbs = Counter(verb for verb, *_ in lines)
+    _require(all(count <= _MAX_LINES[verb] for verb, count in verbs.items()))
 
-    signals = lines_of(*Signal.__members__, limit=MAX_LINES["signal"])
-    fields = lines_of(*Field.__members__, limit=MAX_LINES["field"])
-    contexts, selectors, experts, matches = (
-        lines_of(verb.upper(), limit=MAX_LINES[verb])
-        for verb in ("context", "select", "expert", "match")
-    )
-    settings = lines_of("SET", limit=len(lines))
-    lines_of("FIT", limit=MAX_FITS)
-    groups = (signals, fields, contexts, selectors, experts, matches, settings)
-    _require(sum(map(len, groups)) == len(lines))
+    def lines_of(*wanted: str) -> list[list[str]]:
+        return [line for line in lines if line[0] in wanted]
 
-    signal = [*BUILT_IN_SIGNALS, *(name for _, name, *_ in signals)].index
+    averages, formulas = lines_of("mean", "total", "rowtotal"), lines_of("ratio", "noise", "fit")
+    fields = lines_of("tap") + lines_of("level", "gap")
+    signal = [*BUILT_IN_SIGNALS, *(name for _, name, *_ in averages + formulas)].index
     field = [*BUILT_IN_FIELDS, *(name for _, name, *_ in fields)].index
     recipe = Recipe(
-        Settings()._replace(**{name: _setting(name, word) for _, name, word in settings}),
-        [_step(Signal[verb.upper()], verb, rest, signal) for verb, _, *rest in signals],
+        Settings()._replace(**{name: _setting(name, word) for _, name, word in lines_of("set")}),
+        [_step(Signal[verb.upper()], verb, rest, signal) for verb, _, *rest in averages],
+        [_step(Signal[verb.upper()], verb, rest, signal) for verb, _, *rest in formulas],
         [_step(Field[verb.upper()], verb, rest, signal) for verb, _, *rest in fields],
-        [_masks(terms, field) for _, *terms in contexts],
-        [_masks(terms, field) for _, *terms in selectors],
-        [_step(0, verb, rest, signal) for verb, *rest in experts],
-        [(int(_number(changes, 32)), int(_number(anchor, 1))) for _, changes, anchor in matches],
+        [_masks(terms, field) for _, *terms in lines_of("context")],
+        [_masks(terms, field) for _, *terms in lines_of("select")],
+        [_step(0, verb, rest, signal) for verb, *rest in lines_of("expert")],
+        [(int(_number(n, 32)), int(_number(anchor, 1))) for _, n, anchor in lines_of("match")],
     )
-    _require(recipe.experts or recipe.settings.family == Family.SYMBOLS)
+    _check_causality(recipe)
     return recipe
+
+
+def _check_causality(recipe: Recipe) -> None:
+    """Nothing may read a signal before it is known."""
+
+    def require_known(sources: Iterable[Source], stop: int) -> None:
+        known = range(len(BUILT_IN_SIGNALS), stop)
+        _require(all(any(source.offset) or source.signal in known for source in sources))
+
+    count = len(BUILT_IN_SIGNALS) + len(recipe.averages)
+    for step in recipe.formulas:
+        # A fit's target is read only once the value is known.
+        require_known(step.sources[step.kind == Signal.FIT :], count)
+        count += 1
+    for step in recipe.fields + recipe.experts:
+        require_known(step.sources, count)
+    _require(all(step.sources[0].signal == 0 for step in recipe.fields if step.kind == Field.TAP))
+    if recipe.experts:
+        _require(not any(any(source.offset) for source in recipe.experts[0].sources))
+    else:
+        _require(recipe.settings.family == Family.SYMBOLS and count == len(BUILT_IN_SIGNALS))
 
 
 def _number(word: str, most: int = _NUMBER_LIMIT) -> float:
@@ -176,7 +201,9 @@ def _number(word: str, most: int = _NUMBER_LIMIT) -> float:
 
 def _setting(name: str, word: str) -> float:
     kind = type(Settings._field_defaults[name])
-    return kind(_number(word, _SETTING_LIMITS.get(name, _NUMBER_LIMIT)))
+    number = kind(_number(word, _SETTING_LIMITS.get(name, _NUMBER_LIMIT)))
+    _require(number or name not in _POSITIVE_SETTINGS)
+    return number
 
 
 def _groups(pattern: re.Pattern[str], word: str) -> tuple[str, ...]:
@@ -188,14 +215,14 @@ def _groups(pattern: re.Pattern[str], word: str) -> tuple[str, ...]:
 
 def _step(kind: int, verb: str, words: list[str], signal: Callable[[str], int]) -> Step:
     number, *operands = words
-    least, most = _SOURCES[verb]
-    _require(least <= len(operands) <= most)
     sources = []
     for word in operands:
         name, offset = _groups(_SOURCE, word)
         *_, planes, rows, values = 0, 0, *map(int, (offset or "0").split(","))
         sources.append(Source(signal(name), (planes, rows, values)))
-    return Step(kind, tuple(sources), _number(number))
+    times = "".join("p" if any(source.offset) else "n" for source in sources)
+    _require(re.fullmatch(_SYNTAX[verb].sources, times))
+    return Step(kind, tuple(sources), _number(number, _SYNTAX[verb].most))
 
 
 def _masks(terms: list[str], field: Callable[[str], int]) -> dict[int, int]:

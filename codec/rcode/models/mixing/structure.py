@@ -8,8 +8,31 @@ from rcode.models.mixing.header import Lattice
 _MAX_MARKERS = 3
 _MIN_ORDINARY = 4  # distinct values that must remain for each marker
 _MIN_SYMMETRIC_SIDE = 16
-_PERIOD_WINDOW = 1 << 17
+_WINDOW = 1 << 17  # of a series, in which trends and periods are sought
+_MIN_TREND = 8  # steps
 _PERIOD_LEVELS = 16
+
+
+def differences(values: np.ndarray) -> np.ndarray:
+    """Each value less the one before, signed and wrapping around. The first is 0."""
+    flat = values.reshape(-1).view(f"i{values.itemsize}")
+    return np.diff(flat, prepend=flat[:1]).reshape(values.shape)
+
+
+def suits_differences(values: np.ndarray) -> bool:
+    """Whether values mostly move one way, or wander further than float32 can follow."""
+    window = _window(values.reshape(-1))
+    steps = differences(window)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if 8 * min(rises, falls) < max(rises, falls) - _MIN_TREND:
+        return True
+    typical = abs(int(np.sort(np.abs(steps))[len(steps) // 2]))
+    return rises + falls > len(steps) // 2 and int(values.max()) - int(values.min()) > typical << 20
+
+
+def _window(series: np.ndarray) -> np.ndarray:
+    first = max(len(series) - _WINDOW, 0) // 2
+    return series[first : first + _WINDOW]
 
 
 def census(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -72,10 +95,9 @@ def suits_palette(indexes: np.ndarray, counts: np.ndarray) -> bool:
     return 2 * len(indexes) <= size and 8 * int(counts[:-1][np.diff(indexes) > 1].sum()) > size
 
 
-def periods_of(series: np.ndarray) -> list[tuple[int, int]]:
+def periods_of(series: np.ndarray, longest: int) -> list[tuple[int, int]]:
     """Likely periods of a series and of its changes, each with its strongest multiple."""
-    first = max(len(series) - _PERIOD_WINDOW, 0) // 2
-    window = series[first : first + _PERIOD_WINDOW]
+    window = _window(series)
     if len(window) < 32:
         return []
     distinct, counts = census(window)
@@ -84,7 +106,7 @@ def periods_of(series: np.ndarray) -> list[tuple[int, int]]:
     changes = np.sign(np.diff(window.astype(np.int64)))
     echoes = np.abs(_autocovariance(changes))
     echoes[1] = echoes[0]  # any noise makes successive changes disagree
-    found = (_period(_autocovariance(levels)), _period(echoes))
+    found = (_period(_autocovariance(levels), longest), _period(echoes, longest))
     return list(dict(period for period in found if period).items())
 
 
@@ -98,7 +120,7 @@ def _autocovariance(series: np.ndarray) -> np.ndarray:
     return products - mean * mean * (size - np.arange(len(products)))
 
 
-def _period(covariances: np.ndarray) -> tuple[int, int] | None:
+def _period(covariances: np.ndarray, longest: int) -> tuple[int, int] | None:
     rises = covariances - np.minimum.accumulate(covariances)
     noise = covariances[0] * max(0.04, 4 / np.sqrt(len(covariances)))
     inner = covariances[1:-1]
@@ -109,5 +131,7 @@ def _period(covariances: np.ndarray) -> tuple[int, int] | None:
     best = int(peaks[np.argmax(covariances[peaks])])
     strong = peaks[covariances[peaks] >= 0.7 * covariances[best]]
     period = int(strong[best % strong == 0][0])
+    if period > longest:
+        return None
     multiples = covariances[2 * period :: period]
     return period, period * (2 + int(np.argmax(multiples)) if len(multiples) else 2)
