@@ -59,6 +59,9 @@ def log2(x: float) -> float:
 def log_growth(base: float, gain: float) -> float:
     """ln((base + gain)/base), accurate for a small gain."""
     z = gain / (2 * base + gain)
+    if z * z < _SHORT_SERIES:  # the same series, in fewer steps one after another
+        square = z * z
+        return 2 * z + (z * square) * (2 / 3 + square * (2 / 5))
     if abs(z) < _SERIES_REACH:
         return 2 * z + 2 * z * _atanh_tail(z * z)
     return log((base + gain) / base)
@@ -140,7 +143,7 @@ def log_gamma(z: float) -> float:
 def log_gamma_excess(count: float, shift: float) -> float:
     """ln Γ(count + shift) − (count·ln count − count), which stays small for any count."""
     z = count + shift
-    excess = LOG_ROOT_TWO_PI + stirling_error(z) - deviance(count, z)
+    excess = LOG_ROOT_TWO_PI + stirling_error(z) - (deviance(count, z) if shift else 0.0)
     return excess if shift == 0.5 else excess + (shift - 0.5) * log(z)
 
 

@@ -23,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Numba would otherwise pass a caller's `forceinline` on to all that it calls.
 _HELPER = {**_OPTIONS, "_nrt": False, "forceinline": False}
 _exposed: set[str] = set()
+_inlined: set[str] = set()
 
 
 def shared(function: Function) -> Function:
@@ -33,6 +34,12 @@ def shared(function: Function) -> Function:
 def shared_inline(function: Function) -> Function:
     """Like `shared`, but always inlined: for the few functions on a path that is timed."""
     return extending.register_jitable(**_HELPER | {"forceinline": True})(function)
+
+
+def inlined(method: Function) -> Function:
+    """Always inline this method of a record, and those that override it."""
+    _inlined.add(method.__name__)
+    return method
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,8 +110,9 @@ def _lower_attribute(context: Any, builder: Any, record: _RecordType, value: Any
 
 def _expose_method(name: str, example: Callable[..., Any]) -> None:
     _exposed.add(name)
+    options = _HELPER | {"forceinline": name in _inlined}
 
-    @extending.overload_method(_RecordType, name, strict=False, jit_options=_HELPER)
+    @extending.overload_method(_RecordType, name, strict=False, jit_options=options)
     @functools.wraps(example)  # Numba lays out a call by this signature
     def implementation(record: _RecordType, *arguments: Any) -> Any:
         return getattr(record.record_class, name, None)

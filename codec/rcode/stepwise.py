@@ -166,5 +166,6 @@ class Decoder:
 
     def _decode_uniform(self, size: int) -> int:
         return sum(
-            self._decode_symbol(stream.model.Uniform(radix)) << shift for shift, radix in _digits(size)
+            self._decode_symbol(stream.model.Uniform(radix)) << shift
+            for shift, radix in _digits(size)
         )

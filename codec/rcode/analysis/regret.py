@@ -13,6 +13,7 @@ from rcode.exact import LN2
 from rcode.families import minimax
 from rcode.families.base import Scalar
 from rcode.families.inverse_gaussian import InverseGaussian
+from rcode.families.sample import least
 from rcode.histogram import Histogram
 from rcode.models.named.pair import Pair
 from rcode.predictors.base import Additive, Ranged, SymbolRule
@@ -29,7 +30,6 @@ FARTHEST_MEAN = 1e12  # where the search of a range without an upper end stops
 _EXAMPLES = {"trials": 10, "symbols": 4, "shape": 1, "sigma": 1}
 _SEARCHED_BITS = 10_000  # the longest sequences of which every order is searched
 _SEARCHED_NUMBERS = 2_000
-_ROUND_ROBIN_WORK = 30_000_000  # values to run through, over all sizes of alphabet tried
 _GRID = 200  # sums at which a smooth regret is worked out
 _TRUE_MEANS = 9  # at which the expected regret is; the middle one is shown as well
 
@@ -165,13 +165,15 @@ def _of_bits(rule: SymbolRule, length: int, means: tuple[float, float]) -> _Wors
 
 def _of_symbols(rule: SymbolRule, length: int) -> _Worst:
     """Tries the sequences that go round and round the first few symbols."""
-    tries = max(2, min(rule.symbols, _ROUND_ROBIN_WORK // length))
-    worst = -math.inf
-    for used in np.unique(np.linspace(1, min(rule.symbols, length), tries).round().astype(int)):
+
+    @functools.cache
+    def nats(used: int) -> float:
         values = np.arange(length) % used
-        nats = SymbolRun(rule).nats(values).sum() - Histogram.of(values).ideal_bits * LN2
-        worst = max(worst, nats)
-    return _Worst(worst, is_exhaustive=False)
+        return SymbolRun(rule).nats(values).sum() - Histogram.of(values).ideal_bits * LN2
+
+    most = min(rule.symbols, length)
+    peak = round(least(lambda used: -nats(round(used)), 1, most).x)
+    return _Worst(max(map(nats, (1, peak, most))), is_exhaustive=False)
 
 
 def _of_plug_in(rule: PlugIn, length: int, low: float, high: float) -> _Worst:

@@ -96,13 +96,16 @@ def in_any_order(game: Any, length: int) -> np.ndarray:
 def evenly_spread(game: Any, length: int, share: float) -> float:
     """The regret of the one sequence that keeps its share of high values closest to `share`."""
     counts = np.zeros(2)
-    loss = 0.0
+    regret = best = 0.0
     for seen in range(length):
         low_loss, high_loss = game.losses(counts)
         is_high = counts[1] + 0.5 < share * (seen + 1)
-        loss += high_loss if is_high else low_loss
         counts[int(is_high)] += 1
-    return loss - game.best_loss(counts[0], counts[1])
+        earlier, best = best, game.best_loss(counts[0], counts[1])
+        regret += (high_loss if is_high else low_loss) - (
+            best - earlier
+        )  # small, so it adds exactly
+    return regret
 
 
 @jit.kernel

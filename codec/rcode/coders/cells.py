@@ -1,7 +1,7 @@
 """Code an integer under any law, in a time that does not grow with the law's width.
 
 The integers are cut into cells outwards from the law's centre, each as wide as one polynomial
-can follow the density. The cell is coded first and then halved until one integer is left. A value
+can follow the density. The cell is coded first and then halved until it is as good as level. A value
 that no cell reaches escapes, and is spelled out.
 """
 
@@ -52,8 +52,8 @@ class _Side(NamedTuple):
 @shared_inline
 def _edge(coder: Coder, number: int, mass: float) -> int:
     """Where a cell starts in the coder's interval. The escape lies below the first."""
-    share = min(mass * _SHRINK, _CEILING)
-    return (coder.width >> _ESCAPE_BITS) + number + int(share * coder.width)
+    offset = min(mass * (coder.width * _SHRINK), coder.width * _CEILING)
+    return (coder.width >> _ESCAPE_BITS) + number + int(offset)
 
 
 @shared_inline
@@ -134,7 +134,7 @@ def _code_within(
     below = laws.mass_below(rule, law, cell.first, cell.last, low, fit)
     above = laws.mass_below(rule, law, cell.first, cell.last, high, fit)
     halvings = 0
-    while high - low > 1:
+    while high - low > (1 if halvings < _LEVEL_AFTER else serial.MAX_UNIFORM):
         middle = low + (high - low) // 2
         share, between = (middle - low) / (high - low), 0.0
         if halvings < _LEVEL_AFTER:
@@ -145,7 +145,8 @@ def _code_within(
         low, high = (low, middle) if is_below else (middle, high)
         below, above = (below, between) if is_below else (between, above)
         halvings += 1
-    return coder, low
+    coder, offset = serial.code_uniform(coder, buffer, high - low, value - low)
+    return coder, low + offset
 
 
 @shared_inline

@@ -98,7 +98,8 @@ def mass_below(rule: Any, law: Law, first: int, last: int, x: int, scratch: np.n
     else:
         extra = first - 0.5 - law.start if first == law.first else 0.0
         z = 2 * ((x - first) + extra) / ((last - first + 1) + extra) - 1 if x > first else -1.0
-    mass = 0.0
-    for power in range(POINTS, -1, -1):
-        mass = mass * z + scratch[POINTS + power]
-    return mass
+    even = odd = 0.0  # two short chains are quicker than one long one
+    for power in range(POINTS, 0, -2):
+        even = even * (z * z) + scratch[POINTS + power - 1]
+        odd = odd * (z * z) + scratch[POINTS + power]
+    return even + z * odd

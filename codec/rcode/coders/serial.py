@@ -15,11 +15,13 @@ WINDOW_BITS = 8 * WINDOW_BYTES
 # Two bytes leave the window at a time, so an interval always has 2⁴⁰ parts or more.
 NARROWEST_BITS = WINDOW_BITS - 16
 NARROWEST = 1 << NARROWEST_BITS
+MAX_UNIFORM = 1 << 16
 BROKEN = 1 << 62  # the position of a decoder that has met bytes which no encoder writes
 
 _HALF_BITS = WINDOW_BITS // 2  # a width is multiplied in halves, to stay within 63 bits
 _CHANCE_BITS = 63 - _HALF_BITS
 CERTAIN = float(1 << _CHANCE_BITS)
+_INT64_MAX = (1 << 63) - 1
 _LONGEST_LENGTH_CODE = 6  # the binary digits after the first in a bit length of up to 65
 
 
@@ -79,9 +81,10 @@ def code_scaled(coder: Coder, buffer: np.ndarray, chance: int, bit: int) -> tupl
     It has no branch on the bit, which no processor could foresee.
     """
     high, low = coder.width >> _HALF_BITS, coder.width & (1 << _HALF_BITS) - 1
-    split = (high * chance + (low * chance >> _HALF_BITS) >> _CHANCE_BITS - _HALF_BITS) + 1
-    clear = split - 1 - coder.low >> 63 if coder.decoding else bit - 1  # all ones, or zero
-    width = split + (coder.width - 2 * split & clear)
+    split = (high * chance >> _CHANCE_BITS - _HALF_BITS) + (low * chance >> _CHANCE_BITS) + 1
+    # All ones, or zero. A shift by 63 would do, but LLVM would see a branch in that.
+    clear = split - 1 - coder.low >> WINDOW_BITS if coder.decoding else bit - 1
+    width = (split ^ clear) + (coder.width + 1 & clear)  # `split`, or the rest
     start = split & clear
     return narrow(coder, buffer, start, start + width), clear + 1
 
@@ -92,6 +95,16 @@ def code_bit(coder: Coder, buffer: np.ndarray, chance: float, bit: bool) -> tupl
     scaled = int(min(chance * CERTAIN, CERTAIN - 1)) if chance > 0 else 0
     coder, coded = code_scaled(coder, buffer, scaled, 1 if bit else 0)
     return coder, coded == 1
+
+
+@shared
+def code_uniform(coder: Coder, buffer: np.ndarray, count: int, index: int) -> tuple[Coder, int]:
+    """Code one of `count` equally likely numbers. `count` is at most `MAX_UNIFORM`."""
+    step = coder.width // count
+    if coder.decoding:
+        index = min(coder.low // step, count - 1)
+    stop = coder.width if index == count - 1 else (index + 1) * step
+    return narrow(coder, buffer, index * step, stop), index
 
 
 @shared
@@ -118,7 +131,9 @@ def _top_place(number: int) -> int:
 @shared
 def code_natural(coder: Coder, buffer: np.ndarray, natural: int) -> tuple[Coder, int]:
     """Code any unsigned 64-bit number as the Elias delta word of that number plus one."""
-    length = _top_place(natural + 1) + 1
+    # Compiled code may not overflow a signed integer, so the step past 2⁶³ − 1 is made by hand.
+    number = ~natural if natural == _INT64_MAX else natural + 1
+    length = _top_place(number) + 1
     digits = 0
     while digits < _LONGEST_LENGTH_CODE:
         coder, is_longer = code_plain_bits(coder, buffer, 1, int(length >> digits > 1))
@@ -129,15 +144,16 @@ def code_natural(coder: Coder, buffer: np.ndarray, natural: int) -> tuple[Coder,
         coder, _ = code_plain_bits(coder, buffer, 1, 0)
     coder, rest = code_plain_bits(coder, buffer, digits, length)
     top = min((1 << digits | rest) - 1, 64)
-    coder, rest = code_plain_bits(coder, buffer, top, natural + 1)
-    return coder, (1 << top | rest if top < 64 else rest) - 1
+    coder, rest = code_plain_bits(coder, buffer, top, number)
+    number = 1 << top | rest if top < 64 else rest
+    return coder, _INT64_MAX if number == ~_INT64_MAX else number - 1
 
 
 @shared
 def code_integer(coder: Coder, buffer: np.ndarray, signed: bool, value: int) -> tuple[Coder, int]:
     """Code any 64-bit integer. Signed ones are first folded as 0, −1, 1, −2, …"""
     coder, natural = code_natural(coder, buffer, value << 1 ^ value >> 63 if signed else value)
-    return coder, (natural >> 1 & 0x7FFF_FFFF_FFFF_FFFF) ^ -(natural & 1) if signed else natural
+    return coder, (natural >> 1 & _INT64_MAX) ^ -(natural & 1) if signed else natural
 
 
 def integer_bits(signed: bool, value: int) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from rcode import exact
 from rcode.coders import laws
 from rcode.coders.laws import Law
-from rcode.records import Record
+from rcode.records import Record, inlined
 
 if TYPE_CHECKING:
     from rcode.families.sample import Sample
@@ -116,6 +116,7 @@ class Scalar(Family):
         """q(x + 1)/q(x) for the mixture over all means."""
         return 0.0
 
+    @inlined
     def mixture_zero(self, seen: float, total: float, alpha: float) -> float:
         """q(0) for the mixture over all means."""
         gain = self.log_evidence(seen + 1, total, alpha) - self.log_evidence(seen, total, alpha)

@@ -48,8 +48,8 @@ def log_symbols_sum(symbols: int, length: float) -> float:
 def totals_law(family: Scalar, length: float, low: float, high: float, log_scale: float) -> Law:
     """The whole sums that `length` values can have if their mean is from `low` to `high`."""
     least = family.law_around(0.0, 0.0, 1.0, 0.0).first * float(length)
-    first = laws.whole(float(np.ceil(max(low * length, least))))
-    last = laws.whole(float(np.floor(high * length)))
+    first, last = laws.whole(max(low * length, least)), laws.whole(high * length)
+    first, last = first + (first / length < low), last - (last / length > high)
     centre, spread = (first + last) / 2, (last - first) / 4
     return Law(-1.0, 0.0, centre, spread, log_scale, first, last, first - 0.5)
 

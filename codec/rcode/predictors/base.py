@@ -15,7 +15,7 @@ from rcode.coders.laws import Law
 from rcode.families import minimax
 from rcode.families.base import Family, Scalar
 from rcode.families.sample import Sample
-from rcode.records import Record
+from rcode.records import Record, inlined
 
 QUICK_MEAN = 128  # up to this mean, counting up from zero is the quickest way to a value
 
@@ -136,6 +136,7 @@ class NumberRule(Record):
     def log_density(self, law: Law, x: float) -> float:
         raise NotImplementedError
 
+    @inlined
     def zero_mass(self, seen: float, total: float) -> tuple[float, float]:
         """q(0) and the `parameter` of `mass_ratio`; or zeros, if that way is not open."""
         return 0.0, 0.0

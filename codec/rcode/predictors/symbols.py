@@ -50,6 +50,7 @@ def _code(
     values: np.ndarray,
 ) -> Coder:
     leaves = len(tree) // 2
+    _weigh(rule, counts, tree, 0, len(counts))
     for index in range(len(values)):
         node, place = 1, leaves // 2
         while place:
@@ -94,7 +95,8 @@ def _code_bits(
 ) -> Coder:
     """`_code` for two symbols whose weights each follow their own count, and are tabled ahead."""
     weights = np.empty((2, _RING))
-    tabled = counts.astype(np.int64)
+    tabled = np.empty(2, np.int64)
+    tabled[0], tabled[1] = counts[0], counts[1]
     for start in range(0, len(values), _RING - 1):
         bits = values[start : start + _RING - 1]
         zeros, ones = int(counts[0]), int(counts[1])
@@ -117,19 +119,15 @@ def _code_bits(
 @jit.kernel
 def _measure(rule: Any, counts: np.ndarray, tree: np.ndarray, values: np.ndarray) -> np.ndarray:
     nats = np.empty(len(values))
+    _weigh(rule, counts, tree, 0, len(counts))
     for index in range(len(values)):
         nats[index] = exact.log(tree[1] / tree[len(tree) // 2 + values[index]])
         _take(rule, counts, tree, values[index])
     return nats
 
 
-@jit.kernel
-def _plant(rule: Any, counts: np.ndarray, tree: np.ndarray) -> None:
-    _weigh(rule, counts, tree, 0, len(counts))
-
-
 class SymbolRun:
-    """A rule and its place in a sequence. One run either codes or measures."""
+    """A rule and its place in a sequence."""
 
     def __init__(self, rule: SymbolRule) -> None:
         self.rule = rule
@@ -137,7 +135,6 @@ class SymbolRun:
         self._tree = np.zeros(2 << (rule.symbols - 1).bit_length())
         self._has_bits = rule.symbols == 2 and not rule.coupled and not isinstance(rule, Urn)
         self.dtype = np.uint8 if self._has_bits else np.int64  # of what `code` takes
-        _plant(rule, self._counts, self._tree)
 
     def code(self, stream: Stream, values: np.ndarray) -> None:
         """Write `values` to the stream, or fill them from it."""
@@ -153,9 +150,10 @@ class SymbolRun:
 
     def forecast(self) -> tuple[np.ndarray, np.ndarray]:
         """The edges of one bin for each symbol, and their masses."""
+        self.nats(np.empty(0))  # brings the tree up to date
         weights = self._tree[self._tree.size // 2 :][: self.rule.symbols]
         return np.arange(self.rule.symbols + 1), weights / self._tree[1]
 
     def chance(self, value: np.ndarray) -> float:
         """q of the one symbol in `value`, which is not learned."""
-        return float(self._tree[self._tree.size // 2 + int(value.item())] / self._tree[1])
+        return float(self.forecast()[1][int(value.item())])

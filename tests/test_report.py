@@ -1,0 +1,146 @@
+"""`rcode.report`, the ranking and the report command."""
+
+import json
+import math
+import pickle
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from scipy import stats
+
+import rcode
+from rcode_cli.main import rcode as command
+
+RNG = np.random.default_rng(0)
+COUNTS = RNG.poisson(3, 2000)
+DRIFTING = RNG.poisson(np.repeat(RNG.uniform(1, 300, 20), 500))
+
+
+def run(*arguments):
+    return CliRunner().invoke(command, ["report", *map(str, arguments)])
+
+
+@pytest.fixture
+def table(tmp_path):
+    path = tmp_path / "counts.csv"
+    path.write_text("name,hits,other\n" + "".join(f"x,{count},7\n" for count in COUNTS))
+    return path
+
+
+def test_the_figures_of_a_named_pair():
+    report = rcode.report(COUNTS, family="poisson")
+    ideal = -stats.poisson.logpmf(COUNTS, COUNTS.mean()).sum() / math.log(2)
+    assert report.ideal_bits == pytest.approx(ideal, abs=1e-8)
+    assert report.iid_ideal_bits == pytest.approx(2000 * stats.entropy(np.bincount(COUNTS), base=2))
+    assert report.model == "poisson, jeffreys"
+    assert report.mean_range == (0, COUNTS.max())
+    assert report.bound_bits == pytest.approx(report.minimax_bits, abs=0.01)
+    assert "asymptotic only" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("values", "family", "formula"),
+    [(COUNTS % 2, "bernoulli", "Theorem 1"), (COUNTS, "poisson", "Theorem 2")],
+)
+def test_proven_bounds_hold(values, family, formula):
+    report = rcode.report(values, family=family, predictor="last-step")
+    assert report.bound.startswith(formula)
+    assert report.bound_is_proven
+    assert report.regret_bits <= report.bound_bits
+
+
+def test_fitted_parameters_are_paid_for():
+    fitted = rcode.report(COUNTS, family="poisson", predictor="last-step")
+    given = rcode.report(COUNTS, family="poisson", predictor=fitted.model.split(", ")[1])
+    assert fitted.parameter_bits > 0 == given.parameter_bits
+    assert fitted.model_bits == pytest.approx(given.model_bits + fitted.parameter_bits)
+    assert fitted.file_bytes == given.file_bytes
+
+
+@pytest.mark.parametrize(
+    ("family", "values", "truth"),
+    [
+        ("gaussian", RNG.normal(0, 3, 5000), 3),
+        ("inverse-gaussian", RNG.wald(2, 5, 5000), 5),
+        ("negative-binomial", RNG.negative_binomial(2, 0.2, 5000), 2),
+        ("binomial", RNG.binomial(40, 0.7, 5000), 40),
+    ],
+)
+def test_fitted_parameters_are_near_the_truth(family, values, truth):
+    model = rcode.report(values, family=family).model
+    assert float(model.split(",")[0].split("=")[1]) == pytest.approx(truth, rel=0.08)
+
+
+def test_real_values_have_no_coded_length():
+    report = rcode.report(RNG.exponential(2, 100), family="exponential", predictor="last-step")
+    assert report.coded_bits is report.file_bytes is report.frame_bytes is None
+    assert "densities" in str(report)
+    with pytest.raises(ValueError, match="value nan at position 1"):
+        rcode.report(np.array([1, np.nan]), family="gaussian")
+    with pytest.raises(ValueError, match=r"value 0\.5 at position 1 is not a whole number"):
+        rcode.report(np.array([1, 0.5]), family="poisson")
+
+
+def test_the_default_model_shows_what_contexts_gain():
+    report = rcode.report(DRIFTING)
+    assert report.file_bytes == len(rcode.compress(DRIFTING))
+    assert report.ideal_bits < report.model_bits < 0.9 * report.iid_ideal_bits
+    assert "Contexts save" in str(report)
+
+
+@pytest.mark.parametrize("family", [None, "poisson"])
+@pytest.mark.parametrize("data", [np.zeros((0, 4), int), np.int8(3), COUNTS * 1.0, b"\1\2\3"])
+def test_any_data_has_a_report(data, family):
+    report = rcode.report(data, family=family)
+    assert report.file_bytes == len(rcode.compress(data, family=family))
+    assert f"{report.values:,} values" in str(report)
+
+
+def test_reports_add_up_and_pickle():
+    parts = [rcode.report(part, family="poisson") for part in np.split(COUNTS, [0, 500])]
+    total = pickle.loads(pickle.dumps(parts[0] + parts[1] + parts[2]))
+    assert (total.values, total.blocks) == (2000, 2)
+    assert total.file_bytes == sum(part.file_bytes for part in parts)
+    assert total.model_bits == pytest.approx(sum(part.model_bits for part in parts))
+    assert total.iid_ideal_bits == pytest.approx(rcode.report(COUNTS).iid_ideal_bits)
+
+
+@pytest.mark.parametrize(
+    ("values", "family"),
+    [
+        (COUNTS, "poisson"),
+        (RNG.negative_binomial(2, 0.1, 2000), "negative-binomial"),
+        (RNG.wald(2, 1, 2000), "inverse-gaussian"),
+    ],
+)
+def test_the_true_family_ranks_first(values, family):
+    ranking = rcode.rank(values, most=1000)
+    assert ranking[0].family == family
+    assert [each.model_bits for each in ranking] == sorted(each.model_bits for each in ranking)
+
+
+def test_the_command_reads_a_column(table):
+    figures = json.loads(run(table, "--column", "hits", "--family", "poisson", "--json").stdout)
+    assert figures["model_bits"] == pytest.approx(rcode.report(COUNTS, family="poisson").model_bits)
+    assert "hits" in figures["read"]
+
+
+def test_the_command_says_when_a_file_could_be_smaller(tmp_path):
+    np.save(tmp_path / "drifting.npy", DRIFTING)
+    said = run(tmp_path / "drifting.npy", "--family", "poisson").stdout
+    assert "fits poorly" in said
+    assert "this file could be" in said
+
+
+def test_the_command_ranks_and_plots(table, tmp_path):
+    plot = tmp_path / "regret.png"
+    said = run(table, "--column", "hits", "--family", "poisson", "--rank", "--plot", plot).stdout
+    assert "geometric, snml" in said
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_command_names_a_bad_value(table):
+    result = run(table, "--column", "other", "--family", "bernoulli")
+    assert result.exit_code == 1
+    assert "counts.csv: the value 7 at position 0" in result.stderr
