@@ -22,10 +22,15 @@ _EXTRA = "the `bench` extra brings the Python peers, and libjbig brings JBIG"
 
 @click.command()
 @click.argument("folder", required=False, type=click.Path(True, file_okay=False, path_type=Path))
-@click.option("--suite", type=click.Choice(SUITES), default="files", help="What to measure.")
+@click.option("--suite", type=click.Choice(SUITES), default="files", help="The default is files.")
 @click.option("--only", multiple=True, metavar="GLOB", help="Only these files or cases: 'bits/*'.")
 @click.option(
-    "--level", "levels", multiple=True, type=click.Choice(get_args(Level)), default=["default"]
+    "--level",
+    "levels",
+    multiple=True,
+    type=click.Choice(get_args(Level)),
+    default=["default"],
+    help="Give it twice for both.",
 )
 @click.option(
     "--peer",

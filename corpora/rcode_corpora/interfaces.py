@@ -23,7 +23,7 @@ from rcode_corpora.timing import Job, Row
 COMMAND = (sys.executable, "-m", "rcode_cli")
 ZARR_SIDE = 256  # of a square chunk; other shapes get as many values
 SLICE_VALUES = 10_000
-OPEN_API_VALUES = 10**6  # it decodes with a Python call for each value, so more add only waiting
+OPEN_API_VALUES = 10**5  # it makes Python calls for each value, so more would add only waiting
 
 ARRAYS: dict[str, Callable[[int], np.ndarray]] = {
     "sparse-1d-bool": generators.bernoulli,
