@@ -121,6 +121,12 @@ def test_shuffled_coordinates_are_restored():
     assert "entries of" not in described(code_bytes(data))
 
 
+def test_intervals_that_abut_cost_one_end_each():
+    ends = RNG.geometric(0.02, 3000).cumsum()
+    both = code_bytes(spelled(np.stack([ends[:-1], ends[1:], np.ones(2999, int)], axis=1)))
+    assert len(both.payload) < 1.2 * len(code_bytes(spelled(ends[:, None])).payload)
+
+
 def test_wrapped_lines_are_joined_into_their_rows():
     data = b"P2\n40 300\n255\n" + spelled(COUNTS.reshape(-1, 15), separator=" ")
     assert "×40:" in described(code_bytes(data))

@@ -15,6 +15,7 @@ LEAST_NUMBER_BYTES = 1 / 8  # the share of digits, spaces and separators in a te
 MOSTLY_NUMBERS = 3 / 4  # a text with fewer digits and separators must prove itself on its head
 MOST_WORDS = 0.6  # of zstd's size without the digits; past this, little is to be gained from them
 HEAD_BYTES = 2**18
+SLIGHT_WIN = 0.97  # of zstd's size; less gain is not worth a decoder that is ten times slower
 CLEAR_WIN = 0.9  # of what the head leads us to expect from plain bytes, which are then not tried
 
 _TEXT_BYTES = bytes([*b"\t\n\v\f\r", *range(0x20, 0x100)])
@@ -31,10 +32,12 @@ def encode_array(values: np.ndarray, settings: Settings) -> Coded:
     if settings.named:
         raise ValueError(f"a named family codes whole numbers, not values of type {values.dtype}")
 
-    layout = View(values.dtype.newbyteorder("<"), values.shape[1:])
-    coded = view.encode(stored.plain_bytes(values), layout, settings)
-    coded = parts.smallest(coded, zstd.encode(values))
-    return coded if len(coded.payload) < values.nbytes else stored.encode(values)
+    layout = View(values.dtype, values.shape[1:])
+    data = stored.plain_bytes(values)
+    coded = view.encode(data, layout, settings)
+    plain = parts.encode_plain(data, "default")  # these two models take any dtype as its bytes
+    most = len(plain.payload) * (SLIGHT_WIN if settings.level == "default" else 1)
+    return coded if len(coded.payload) < most else plain
 
 
 def encode_bytes(data: np.ndarray, settings: Settings, layout: View | None = None) -> Coded:

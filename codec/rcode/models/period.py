@@ -9,7 +9,9 @@ LEAST_ROWS = 16
 LONGEST_ROW = 2**15
 LONGEST_WRAPPED_ROW = 2**13  # a table seldom hides longer rows, so less time goes to looking
 SAMPLE_VALUES = 2**19
-SURVEYED_VALUES = 2**12  # compared at every lag; the best lags then get the whole sample
+# A few stretches are compared at every lag; the best lags then get the whole sample.
+STRETCH_VALUES = 256
+DENSE_STRETCHES, SPARSE_STRETCHES = 5, 16
 SURVEYED_LAGS = 16
 TRIAL_VALUES = 2**17
 LEAST_GAIN = 0.02  # of the distance between values, and of the coded size
@@ -23,7 +25,7 @@ def _add_distances(levels: np.ndarray, start: int, lags: np.ndarray, sums: np.nd
         total = np.int32(0)
         for place in range(levels.size - start):
             near, far = levels[np.uint64(start + place)], levels[np.uint64(back + place)]
-            total = np.int32(total + abs(np.int32(near) - np.int32(far)))
+            total = np.int32(total + np.uint8(max(near, far) - min(near, far)))
         sums[index] += total
 
 
@@ -65,14 +67,15 @@ def _likeliest_length(levels: np.ndarray, longest: int) -> int | None:
     distances = np.zeros(lags.size, np.int64)
     # Flat stretches say nothing, so survey around the places where the level changes.
     changes = np.flatnonzero(levels[longest:] != levels[longest - 1 : -1]) + longest
-    stretch = min(SURVEYED_VALUES, levels.size // 8) // 16
-    for start in changes[:: changes.size // 16 + 1]:
+    stretch = min(STRETCH_VALUES, levels.size // 32)
+    stretches = SPARSE_STRETCHES if 2 * changes.size < levels.size else DENSE_STRETCHES
+    for start in changes[:: changes.size // stretches + 1]:
         _add_distances(levels[: start + stretch], start, lags, distances)
 
     # A row length is a lag at which the distance dips below that of half the lag.
     dips = np.argsort(distances[2:] - distances[lags[2:] // 2], kind="stable")[:SURVEYED_LAGS] + 2
-    divisors = {lag // part for lag in dips for part in lags[1:lag][lag % lags[1:lag] == 0][:8]}
-    lags = np.array(sorted(divisors | {int(np.gcd(*dips[[0, 1 % dips.size]]))} - {1}))
+    # Its multiples dip too, and lead to it as their common divisor.
+    lags = np.setdiff1d(np.gcd.outer(dips, dips), 1)
     distances = np.zeros(2 * lags.size, np.int64)
     _add_distances(levels, longest, np.concatenate([lags, lags // 2]), distances)
     at_lag, at_half = distances.reshape(2, -1)

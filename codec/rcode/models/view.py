@@ -132,8 +132,6 @@ def decode(payload: memoryview, out: np.ndarray) -> None:
     if rest.size:
         decode_nested(reader, rest)
         data[: layout.start], data[layout.stop :] = np.split(rest, [layout.start])
-    if out.dtype != out.dtype.newbyteorder("<"):
-        out.byteswap(inplace=True)
 
 
 def describe(payload: memoryview) -> str:

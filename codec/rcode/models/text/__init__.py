@@ -5,8 +5,6 @@ style says how the number was spelled. No dialect is parsed, so an odd one costs
 correctness. A skeleton that still holds many numbers is parted once more.
 """
 
-import re
-
 import numpy as np
 
 from rcode import wire
@@ -18,9 +16,6 @@ from rcode.models.text.spelling import DIGITS, MAX_MISSING_BYTES, STYLE_BYTES, Z
 
 MAX_LAYERS = 2
 LEAST_DIGITS = 128  # fewer in a skeleton do not pay for a second layer
-# A wide table's lines end in one pair of bytes over and over, and one byte stands for that run.
-_RUN = re.compile(rb"(..)\1{7,}+")
-_LONGEST_RUN = 2**17
 # Mixing is slow, so it is spent only on a skeleton that is small or a fair share of the block.
 _SMALL_SKELETON_BYTES = 2**16
 _FAIR_SHARE = 1 / 100
@@ -58,8 +53,9 @@ def _encode_layer(text: np.ndarray, settings: Settings, layers: int) -> bytes | 
     written += wire.sized(missing.tobytes()) + wire.signed_varint(hole) + wire.varint(slots.size)
     written += b"".join(bytes([slot]) + styles[slot].tobytes() for slot in slots)
 
-    run, skeleton = _fold_runs(parted.skeleton.tobytes(), parted.spare)
-    written += run + wire.varint(skeleton.size - 1)
+    skeleton, run = parted.skeleton, parted.run
+    written += wire.varint(len(run) // 2) + (bytes([parted.marker]) + run[:2] if run else b"")
+    written += wire.varint(skeleton.size - 1)
     rest = parts.encode_plain(skeleton, "default")
     matters = len(rest.payload) > _FAIR_SHARE * len(written)
     if settings.level == "max" and (matters or skeleton.size < _SMALL_SKELETON_BYTES):
@@ -99,16 +95,3 @@ def _decode_layer(reader: wire.Reader, out: np.ndarray, layers: int) -> None:
     cell = np.empty(render.CELL_BYTES, np.uint8)
     if render.render(skeleton, values, spelling, cell, out) != out.size:
         raise parts.damaged("a text has the wrong length")
-
-
-def _fold_runs(skeleton: bytes, spare: int) -> tuple[bytes, np.ndarray]:
-    """A header that describes a typical line's run, and the skeleton with `spare` for it."""
-    middle = skeleton.rfind(b"\n", 0, len(skeleton) // 2) + 1
-    line, _, _ = skeleton[middle : middle + _LONGEST_RUN].partition(b"\n")
-    runs = [match[0] for match in _RUN.finditer(line)]
-    header = wire.varint(0)
-    if runs:
-        run = max(runs, key=len)
-        skeleton = bytes([spare]).join(skeleton.split(run))  # half the time of `replace`
-        header = wire.varint(len(run) // 2) + bytes([spare]) + run[:2]
-    return header, np.frombuffer(skeleton, np.uint8)

@@ -12,6 +12,7 @@ from rcode.models.text.spelling import MAX_DIGITS, NEWLINE, SCALE, STYLE_BYTES, 
 
 SAMPLE_BYTES = 2**14
 HABIT_COLUMNS = 16  # the columns of a wider table are taken to be alike from here on
+LONGEST_RUN = 2**17
 LEAST_ROWS = 4
 LEAST_HEADED_ROWS = 32  # from this many, the first row is left out: it may be a header or a size
 KEPT_CELLS = 0.95  # a table's rows hold at least this share of the cells; other lines are shorter
@@ -22,16 +23,18 @@ _SEPARATOR = re.compile(rb'[0-9]"? *([,;\t|])|[0-9]( )')
 _MISSING_WORDS = (b"NA", b"NaN", b"nan", b"NAN", b"N/A", b"#N/A", b"null", b"NULL", b"None", b"\\N")
 _MISSING_SIGNS = (b"", b".", b"-", b"?")
 _BIT_STRING = re.compile(rb"(?<![.0-9])(?:[01]{8,}|[0-9]{32,})(?![.0-9])")
+_RUN = re.compile(rb"(..)\1{7,}+")
 _COMMENT_SIGNS = np.frombuffer(b"#%", np.uint8)
 
 
 class Parted(NamedTuple):
-    """`values` is rows by columns, in the order of the slots. No slot or text uses `spare`."""
+    """`values` is rows by columns, in the slots' order. The byte `marker` stands for `run`."""
 
     values: np.ndarray
     skeleton: np.ndarray
     spelling: Spelling
-    spare: int
+    run: bytes
+    marker: int
 
 
 class _Plan(NamedTuple):
@@ -71,7 +74,18 @@ def part_text(text: np.ndarray, plain_integers: bool) -> Parted | None:
     styles = np.zeros((256, STYLE_BYTES), np.int8)
     styles[slots] = parting.styles.astype("<i8").view(np.int8).reshape(-1, 8)[:, :STYLE_BYTES]
     spelling = Spelling(styles, plan.dialect.missing, hole)
-    return Parted(values.reshape(-1, plan.columns), parting.skeleton, spelling, int(unused[0]))
+    skeleton, run, marker = parting.skeleton, _typical_run(parting.skeleton), int(unused[0])
+    if run:
+        skeleton = skeleton[: scan.fold(skeleton, run[0], run[1], len(run), marker)]
+    return Parted(values.reshape(-1, plan.columns), skeleton, spelling, run, marker)
+
+
+def _typical_run(skeleton: np.ndarray) -> bytes:
+    """A wide table's lines hold one pair of bytes over and over, such as a comma and a slot."""
+    middle = skeleton.size // 2
+    around = skeleton[max(middle - LONGEST_RUN, 0) : middle + LONGEST_RUN].tobytes()
+    line, _, _ = around[around.rfind(b"\n", 0, len(around) // 2) + 1 :].partition(b"\n")
+    return max((match[0] for match in _RUN.finditer(line[:LONGEST_RUN])), key=len, default=b"")
 
 
 def _unused_bytes(text: np.ndarray) -> np.ndarray:

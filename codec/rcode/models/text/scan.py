@@ -279,3 +279,19 @@ def part(
         skeleton[written] = text[index]
         written += 1
     return written, used
+
+
+@jit.kernel
+def fold(skeleton: np.ndarray, first: int, second: int, length: int, marker: int) -> int:
+    """Put `marker` for each `length` bytes of one pair repeated. Returns the new length."""
+    written = matched = 0
+    for index in range(skeleton.size):
+        byte = skeleton[index]
+        matched = (
+            matched + 1 if byte == (second if matched & 1 else first) else int64(byte == first)
+        )
+        if matched == length:
+            written, matched, byte = written - (length - 1), 0, marker
+        skeleton[uint64(written)] = byte
+        written += 1
+    return written

@@ -4,6 +4,9 @@ A table is stored as groups of adjacent columns, so that dates and indices stay 
 counts, or, if it lists the entries of a sparse matrix in order, as that matrix.
 """
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from rcode import wire
@@ -21,6 +24,14 @@ WIDE_SAMPLE_ROWS = 256
 _COORDINATES = 0  # in place of the number of columns
 
 
+class _Group(NamedTuple):
+    """Adjacent columns that are coded as one array, and what a sample of them took."""
+
+    width: int
+    differenced: bool
+    size: int
+
+
 def encode(values: np.ndarray, settings: Settings) -> bytes:
     """Code rows by columns of int64. Only their order is kept, not their shape."""
     if matrix := coordinates.encode(values, settings):
@@ -29,22 +40,26 @@ def encode(values: np.ndarray, settings: Settings) -> bytes:
     rows = SAMPLE_ROWS if values.shape[1] <= NARROW_COLUMNS else WIDE_SAMPLE_ROWS
     sample = values[max(len(values) - rows, 0) // 2 :][:rows]
     labels = _count_labels(sample)
-    apart = labels
-    if not settings.named:
-        if not labels and values.shape[1] <= WRAPPED_COLUMNS:
-            from rcode.models import period
+    if not (labels or settings.named) and values.shape[1] <= WRAPPED_COLUMNS:
+        from rcode.models import period
 
-            if width := period.row_length(values):
-                values = np.resize(values, (-(-values.size // width), width))
-                return wire.varint(*values.shape) + _encode_group(values, False, settings)
-        apart = values.shape[1] if _better_apart(sample[:, labels:]) else labels
+        if width := period.row_length(values):
+            values = np.resize(values, (-(-values.size // width), width))
+            return wire.varint(*values.shape) + _encode_group(values, False, settings)
 
-    written = wire.varint(*values.shape)
-    for column in range(apart):
-        differenced = _column_sizes(sample[:, column]).argmin() == 1
-        written += _encode_group(values[:, [column]], differenced, Settings(settings.level))
-    if apart < values.shape[1]:
-        written += _encode_group(values[:, apart:], False, settings)
+    groups = list(_separate_groups(sample[:, :labels]))
+    body = sample[:, labels:]
+    body_groups = [_Group(body.shape[1], differenced=False, size=0)]
+    if not settings.named and body.shape[1] <= NARROW_COLUMNS:
+        apart = list(_separate_groups(body))
+        if body.shape[1] == 1 or sum(group.size for group in apart) < parts.trial_size(body):
+            body_groups = apart
+
+    written, start = wire.varint(*values.shape), 0
+    for width, differenced, _ in groups + body_groups:
+        chosen = Settings(settings.level) if start < labels else settings
+        written += _encode_group(values[:, start : start + width], differenced, chosen)
+        start += width
     return written
 
 
@@ -61,10 +76,10 @@ def decode(reader: wire.Reader, most_values: int) -> np.ndarray:
     for _ in range(MAX_GROUPS):
         extra, differenced = divmod(reader.varint(2 * remaining.shape[1] - 1), 2)
         group, remaining = np.split(remaining, [extra + 1], axis=1)
-        group[...] = parts.decode_integers(reader, _shape(group)).reshape(group.shape)
+        stored = parts.decode_integers(reader, _shape(group))
         if differenced:
-            group[0] += reader.signed_varint(2**62)
-            np.cumsum(group, axis=0, out=group)
+            stored = np.cumsum(stored, dtype=np.int64) + reader.signed_varint(2**62)
+        group[...] = stored.reshape(group.shape)
         if not remaining.size:
             return values.reshape(-1)
     raise parts.damaged("a text's table has too many groups of columns")
@@ -90,7 +105,8 @@ def _shape(group: np.ndarray) -> tuple[int, ...]:
 
 
 def _differences(values: np.ndarray) -> np.ndarray:
-    return np.diff(values, axis=0, prepend=values[:1])
+    """In reading order, so that the start of an interval follows the end of the one before."""
+    return np.diff(values.reshape(-1), prepend=values.flat[0]).reshape(values.shape)
 
 
 def _encode_group(group: np.ndarray, differenced: bool, settings: Settings) -> bytes:
@@ -102,16 +118,21 @@ def _encode_group(group: np.ndarray, differenced: bool, settings: Settings) -> b
     )
 
 
-def _column_sizes(column: np.ndarray) -> np.ndarray:
-    return np.array([parts.trial_size(column), parts.trial_size(_differences(column))])
-
-
-def _better_apart(sample: np.ndarray) -> bool:
-    if sample.shape[1] == 1:
-        return True
-    if sample.shape[1] > NARROW_COLUMNS:
-        return False
-    return sum(_column_sizes(column).min() for column in sample.T) < parts.trial_size(sample)
+def _separate_groups(sample: np.ndarray) -> Iterator[_Group]:
+    """A group for each column, or for a pair that lie close together, as intervals' ends do."""
+    singles = []
+    for column in sample.T:
+        plain, differenced = parts.trial_size(column), parts.trial_size(_differences(column))
+        singles.append(_Group(1, differenced < plain, min(plain, differenced)))
+    start = 0
+    while start < len(singles):
+        group, pair = singles[start], sample[:, start : start + 2]
+        if pair.shape[1] == 2 and np.ptp(pair[:, 1] - pair[:, 0]) < np.ptp(pair[:, 0]) // 8:
+            joined = _Group(2, True, parts.trial_size(_differences(pair)))
+            if joined.size < group.size + singles[start + 1].size:
+                group = joined
+        yield group
+        start += group.width
 
 
 def _count_labels(sample: np.ndarray) -> int:
