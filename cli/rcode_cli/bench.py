@@ -31,11 +31,6 @@ _EXTRA = "the `bench` extra brings the Python peers, and libjbig brings JBIG"
     type=click.Choice(get_args(Level)),
     default=["default"],
     help="Give it twice for both.",
-    "levels",
-    multiple=True,
-    type=click.Choice(get_args(Level)),
-    default=["default"],
-    help="Give it twice for both.",
 )
 @click.option(
     "--peer",

@@ -140,11 +140,8 @@ def _zarr(values: np.ndarray, folder: Path) -> Race:
         return _on_disk(values, path, save, lambda path: zarr.open_array(path)[...])
 
     warnings.filterwarnings("ignore", "Numcodecs codecs are not in the Zarr version 3")
-    return (
-        store(folder / "a.zarr", rcode.zarr.RcodeCodec),
-        "pcodec",
-        store(folder / "b.zarr", ContiguousPCodec),
-    )
+    ours = store(folder / "a.zarr", rcode.zarr.RcodeCodec)
+    return ours, "pcodec", store(folder / "b.zarr", ContiguousPCodec)
 
 
 def _encoder(values: np.ndarray, folder: Path) -> Race:
@@ -176,7 +173,8 @@ def _command(values: np.ndarray, folder: Path) -> Race:
 
     def shell(command: tuple[str, ...], suffix: str) -> Job:
         decode = partial(filtered, (*command, "-d"), folder / "restored.npy")
-        return Job(original, partial(filtered, command, folder / f"a{suffix}"), decode, None, True)
+        encode = partial(filtered, command, folder / f"a{suffix}")
+        return Job(original, encode, decode, compiles=True)
 
     return shell(COMMAND, ".rcd"), "zstd", shell(("zstd",), ".zst")
 
