@@ -19,6 +19,7 @@ from typing import Any
 import numba
 import numpy as np
 import platformdirs
+from numba import extending
 from numba.core import caching, compiler, serialize
 
 from rcode.compiling import on_compile
@@ -48,6 +49,21 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Like `helper`, but always inlined, so that constant arguments remove branches."""
     return numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+
+
+def by_first_type(bodies: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """For kernels: one function that runs the body for its first argument's NamedTuple class.
+
+    A kernel that calls it is compiled once for each class, with only that body, inlined.
+    """
+
+    def dispatch(*arguments: Any) -> Any:
+        raise NotImplementedError("only kernels call this")
+
+    options = {"_nrt": False, "forceinline": True, **_OPTIONS}
+    register = extending.overload(dispatch, jit_options=options, strict=False)
+    register(lambda first, *others: bodies[first.instance_class])
+    return dispatch
 
 
 def cache_folder() -> Path:

@@ -194,6 +194,44 @@ def permute(_: Any, vector: Any, order: Any) -> Any:
 
 
 @_primitive
+def gather(_: Any, array: Any, indices: Any, first: Any, width: Any) -> Any:
+    """array[indices[first : first + width]], for indices that are not negative."""
+    return _gathering(array.dtype, 0, array, indices, first, width)
+
+
+@_primitive
+def gather_pairs(_: Any, array: Any, indices: Any, first: Any, width: Any) -> Any:
+    """Like `gather` from an array of int16, but each entry behind the one before, as an int32."""
+    return _gathering(types.int32, -1, array, indices, first, width)
+
+
+def _gathering(dtype: Any, shift: int, array: Any, indices: Any, first: Any, width: Any) -> Any:
+    # Plain loads: on most CPUs they are no slower than the gather instructions.
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = context.cast(builder, arguments[2], first, types.intp)
+        element, loaded = context.get_value_type(dtype), []
+        for lane in range(width.literal_value):
+            place = (arguments[1], builder.add(start, start.type(lane)))
+            index = builder.load(_pointer(context, builder, types.void(indices, types.intp), place, _INDEX))
+            place = (arguments[0], builder.add(builder.zext(index, start.type), start.type(shift)))
+            pointer = _pointer(context, builder, types.void(array, types.intp), place, element)
+            loaded.append(builder.load(pointer, align=1))
+        return _assemble(builder, loaded)
+
+    return VectorType(dtype, width.literal_value)(array, indices, first, width), emit
+
+
+@_primitive
+def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Any:
+    """A copy of the vector with vector[lane] = value."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.insert_element(arguments[0], arguments[2], arguments[1])
+
+    return vector(vector, lane, value), emit
+
+
+@_primitive
 def total(_: Any, vector: Any) -> Any:
     """The sum of a float vector, by halves, so that every CPU rounds alike."""
 

@@ -1,6 +1,6 @@
 """A Beta mixture over bits in each context.
 
-A context starts from the estimate of its parent, which ignores the last of its fields, and
+A context starts from the estimate of its parent, which knows only some of its neighbours, and
 parents start from Jeffreys' prior. Once a context is mature it counts its likelier bit on a
 sample of the steps only, which spares most of the work on blank paper.
 """
@@ -13,59 +13,68 @@ from rcode.coders.interleaved import SLOTS
 from rcode.jit import inline
 from rcode.models.lanes.recipe import Recipe
 
-UNSEEN = 0  # the state of a context that has had no value
-MATURE = SLOTS  # the bit of a state above its number of slots for a zero
+# A context's state is its number of slots for a zero, plus MATURE once it is.
+UNSEEN = 0
+MATURE = SLOTS
 
-_JEFFREYS = 0.5
-_INHERITED = 1.5  # counts that a context takes from its parent
-_FLOOR = 0.05  # and counts of each bit that it gets in any case
-_YOUNG = 8.0  # a context teaches its parent until it has this many counts
-_MATURE_COUNT = 64.0
+_JEFFREYS = np.float32(0.5)
+_INHERITED = np.float32(1.5)  # counts that a context takes from its parent
+_FLOOR = np.float32(0.0625)  # and counts of each bit that it gets in any case
+_YOUNG = np.float32(8)  # a context teaches its parent until it has this many counts
+_SAMPLES_TO_MATURE = 16
+_HALF = np.float32(0.5)
 
 
 class BitMixtures(NamedTuple):
     states: np.ndarray  # uint16
-    counts: np.ndarray  # float32: zeros, then ones, for each context
+    counts: np.ndarray  # float32: zeros and ones, for each context
     parents: np.ndarray  # the same for each parent
-    shift: int  # from a context to its parent
+    parent_mask: int  # the bits of a context that its parent keeps
     limit: float  # counts halve when both pass it
+    thinning: int
+    maturity: float
 
 
 def start(recipe: Recipe) -> BitMixtures:
-    contexts = 0 if recipe.tokens else recipe.contexts
-    memory, shift, _ = recipe.learning
-    shift = min(shift, contexts.bit_length())
+    contexts, (memory, parent_mask, thinning) = recipe.contexts, recipe.learning
     states = np.zeros(contexts + 1, np.uint16)
-    states[-1] = MATURE | 1  # the void context, which must never be taken for unseen
-    counts = np.zeros(2 * contexts, np.float32)
-    parents = np.zeros(2 * (contexts >> shift) + 2, np.float32)
-    return BitMixtures(states, counts, parents, shift, float(1 << memory))
+    states[-1] = MATURE  # the void context, whose zero has all the slots
+    return BitMixtures(
+        states,
+        np.empty((contexts, 2), np.float32),
+        np.zeros((min(contexts, parent_mask + 1), 2), np.float32),
+        parent_mask,
+        np.float32(1 << memory),
+        thinning,
+        np.float32(_SAMPLES_TO_MATURE << thinning),
+    )
 
 
 @inline
-def _publish(mixtures: BitMixtures, context: int, zeros: float, ones: float) -> None:
-    mixtures.counts[2 * context], mixtures.counts[2 * context + 1] = zeros, ones
-    slots = np.int32(zeros / (zeros + ones) * np.float32(SLOTS) + np.float32(0.5))
-    mature = MATURE if max(zeros, ones) > np.float32(_MATURE_COUNT) else 0
-    mixtures.states[context] = min(max(slots, 1), SLOTS - 1) | mature
+def _publish(mixtures: BitMixtures, context: int, zeros: float, ones: float) -> int:
+    mixtures.counts[context, 0], mixtures.counts[context, 1] = zeros, ones
+    # From 1 to SLOTS - 1, so that either bit can be coded.
+    slots = np.int32(zeros / (zeros + ones) * np.float32(SLOTS - 2) + np.float32(1.5))
+    state = slots + MATURE * (zeros + ones > mixtures.maturity)
+    mixtures.states[context] = state
+    return state
 
 
 @inline
-def inherit(mixtures: BitMixtures, context: int) -> None:
-    """Give an unseen context its first estimate."""
-    parent = np.uint64(2 * (context >> mixtures.shift))
-    zeros = mixtures.parents[parent] + np.float32(_JEFFREYS)
-    ones = mixtures.parents[parent + np.uint64(1)] + np.float32(_JEFFREYS)
-    weight, floor = np.float32(_INHERITED) / (zeros + ones), np.float32(_FLOOR)
-    _publish(mixtures, context, zeros * weight + floor, ones * weight + floor)
+def inherit(mixtures: BitMixtures, context: int) -> int:
+    """Give an unseen context its first state, and return it."""
+    parent = np.uint64(context & mixtures.parent_mask)
+    zeros, ones = mixtures.parents[parent, 0] + _JEFFREYS, mixtures.parents[parent, 1] + _JEFFREYS
+    weight = _INHERITED / (zeros + ones)
+    return _publish(mixtures, context, zeros * weight + _FLOOR, ones * weight + _FLOOR)
 
 
 @inline
-def learn(mixtures: BitMixtures, context: int, bit: int, weight: int) -> None:
-    zeros = mixtures.counts[2 * context] + np.float32(weight * (1 - bit))
-    ones = mixtures.counts[2 * context + 1] + np.float32(weight * bit)
-    young = zeros + ones < np.float32(_YOUNG)
-    mixtures.parents[np.uint64(2 * (context >> mixtures.shift) + bit)] += np.float32(young)
-    if min(zeros, ones) > np.float32(mixtures.limit):
-        zeros, ones = zeros * np.float32(0.5), ones * np.float32(0.5)
+def learn(mixtures: BitMixtures, context: int, bit: int, weight: float) -> None:
+    mixtures.counts[context, bit] += weight
+    zeros, ones = mixtures.counts[context, 0], mixtures.counts[context, 1]
+    if zeros + ones < _YOUNG:
+        mixtures.parents[np.uint64(context & mixtures.parent_mask), bit] += weight
+    elif (zeros if zeros < ones else ones) > mixtures.limit:
+        zeros, ones = zeros * _HALF, ones * _HALF
     _publish(mixtures, context, zeros, ones)

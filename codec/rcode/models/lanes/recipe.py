@@ -85,7 +85,7 @@ class Tokens(NamedTuple):
 
 class Learning(NamedTuple):
     memory: int  # log2 of the count at which a context's counts halve
-    borrowing: int  # tokens: the weight of neighbouring contexts; bits: the parent's shift
+    borrowing: int  # tokens: the weight of neighbouring contexts; bits: the parent's mask
     thinning: int  # log2 of the steps for each one that mature contexts learn from
 
 
@@ -177,9 +177,8 @@ def write(recipe: Recipe) -> bytes:
         len(recipe.nodes) << 4 | recipe.walk << 3 | lane_bits,
         len(recipe.fields) << 3 | len(recipe.scales) << 1 | (recipe.tokens is not None),
         memory << 3 | thinning,
-        borrowing,
     ]
-    parts = [bytes(head), wire.varint(recipe.width)]
+    parts = [bytes(head), wire.varint(borrowing, recipe.width)]
     parts += map(_write_node, recipe.nodes)
     parts += (_write_place(bits - 1, up, left) for up, left, bits in recipe.fields)
     parts += (
@@ -192,8 +191,8 @@ def write(recipe: Recipe) -> bytes:
 
 
 def read(reader: wire.Reader) -> Recipe:
-    layout, sizes, pace, borrowing = reader.take(4)
-    width = reader.varint(MAX_DISTANCE)
+    layout, sizes, pace = reader.take(3)
+    borrowing, width = reader.varint(MAX_BIT_CONTEXTS), reader.varint(MAX_DISTANCE)
     nodes = tuple(_read_node(reader) for _ in range(layout >> 4))
     places = [_read_place(reader) for _ in range(sizes >> 3)]
     fields = tuple(Field(up, left, nibble + 1) for nibble, up, left in places)

@@ -11,10 +11,13 @@ import numpy as np
 from rcode.coders.interleaved import GROUP, SLOTS
 from rcode.jit import helper, inline
 from rcode.models.lanes.recipe import Recipe
-from rcode.vector import convert, count_ones, full, load, load_scalar_as, store, to_bits, total
+from rcode.vector import Vector, convert, count_ones, full, gather_pairs, load, load_scalar_as, store, to_bits, total
 
-SEARCH = 16  # table entries compared at a time
-
+_SEARCH = 16  # table entries compared at a time
+_GUESS_SHIFT = 6  # slots that share a guess
+_FILL = 32  # guesses written at a time
+_GUESS_PITCH = (SLOTS >> _GUESS_SHIFT) + _FILL
+_LEAST_LIMIT = 256  # so that no recipe makes refreshes the main cost
 _MARGIN = 16  # entries before each row: the slot before the first token, and empty neighbours
 _GROWTH = 4  # a table is rebuilt when its count has grown by one part in this many
 _FLAT_PRIOR = 1.0  # counts spread evenly over all tokens
@@ -29,54 +32,70 @@ class TokenMixtures(NamedTuple):
     last_slots: np.ndarray  # int16: the last slot of each token
     counts: np.ndarray  # int32
     due: np.ndarray  # int32: values until each row's next refresh
+    guesses: np.ndarray  # uint8: the decoder's shortcut from a slot to its symbol
     shares: np.ndarray  # int32: scratch for one row
     pitch: int
     escape: int  # the symbol for a token that has no slot
     limit: int
     borrowing: float
+    thinning: int
 
 
-def start(recipe: Recipe) -> TokenMixtures:
-    escape, contexts = (recipe.tokens.alphabet, recipe.contexts) if recipe.tokens else (1, 0)
-    pitch = _MARGIN + (escape // SEARCH + 1) * SEARCH
-    last_slots = np.full((contexts + 3, pitch), SLOTS - 1, np.int16)
+def start(recipe: Recipe, escape: int, decoding: bool) -> TokenMixtures:
+    rows, pitch = recipe.contexts + 3, _MARGIN + (escape // _SEARCH + 2) * _SEARCH
+    last_slots = np.full((rows, pitch), SLOTS - 1, np.int16)
     last_slots[:, _MARGIN - 1] = -1
     uniform = np.arange(SLOTS, SLOTS * (escape + 1), SLOTS) // (escape + 1) - 1
-    last_slots[: contexts + 1, _MARGIN : _MARGIN + escape] = uniform
-    due = np.ones(contexts + 2, np.int32)
+    last_slots[:-2, _MARGIN : _MARGIN + escape] = uniform
+    due = np.ones(rows - 1, np.int32)
     due[-1] = _NEVER
-    memory, borrowing, _ = recipe.learning
+    memory, borrowing, thinning = recipe.learning
     return TokenMixtures(
         last_slots.ravel(),
         np.zeros(last_slots.size, np.int32),
         due,
+        # Any guess that is not too high is mended, so 0 will do until the first refresh.
+        np.zeros((rows - 2) * _GUESS_PITCH if decoding else 0, np.uint8),
         np.zeros(pitch, np.int32),
         pitch,
         escape,
-        max(1 << memory, 256),  # so that no recipe makes refreshes the main cost
+        max(1 << memory, _LEAST_LIMIT),
         float(borrowing),
+        thinning,
     )
 
 
 @inline
-def row_of(mixtures: TokenMixtures, context: int) -> int:
-    return (context + 1) * mixtures.pitch + _MARGIN
+def row_of(mixtures: TokenMixtures, context: Vector) -> Vector:
+    """Where the entry of a context's token 0 is."""
+    return context * mixtures.pitch + (mixtures.pitch + _MARGIN)
 
 
 @inline
-def interval(mixtures: TokenMixtures, row: int, symbol: int) -> int:
-    return load_scalar_as(mixtures.last_slots, row + symbol - 1, np.int32)
+def interval(mixtures: TokenMixtures, entry: int) -> int:
+    return load_scalar_as(mixtures.last_slots, entry - 1, np.int32)
 
 
 @inline
-def find(mixtures: TokenMixtures, row: int, slot: int) -> int:
-    """The symbol that owns a slot. The escape's last slot ends every search."""
-    symbol = 0
+def intervals(mixtures: TokenMixtures, entries: np.ndarray, lane: int) -> Vector:
+    return gather_pairs(mixtures.last_slots, entries, lane, GROUP)
+
+
+@inline
+def guess_of(context: Vector, slot: Vector) -> Vector:
+    """Where `guesses` has a symbol that is at most the slot's, and nearly always is it."""
+    return context * _GUESS_PITCH + (slot >> _GUESS_SHIFT)
+
+
+@inline
+def passed(mixtures: TokenMixtures, entry: int, state: int) -> int:
+    """How many symbols, from an entry on, end before a state's slot. The escape never does."""
+    slot, count = np.int16(state & SLOTS - 1), 0
     while True:
-        passed = count_ones(to_bits(load(mixtures.last_slots, row + symbol, SEARCH) < slot))
-        symbol += passed
-        if passed < SEARCH:
-            return symbol
+        more = count_ones(to_bits(load(mixtures.last_slots, entry + count, _SEARCH) < slot))
+        count += more
+        if more < _SEARCH:
+            return count
 
 
 @inline
@@ -118,6 +137,14 @@ def _refresh(mixtures: TokenMixtures, context: int) -> None:
     for token in range(escape):
         reached += mixtures.shares[token]
         mixtures.last_slots[np.uint64(row + token)] = min(reached >> _PRECISION_BITS, SLOTS - 2)
+    if mixtures.guesses.size:
+        guess = first = context * _GUESS_PITCH
+        for token in range(escape + 1):
+            end = first + (mixtures.last_slots[np.uint64(row + token)] >> _GUESS_SHIFT) + 1
+            store(mixtures.guesses, guess, full(_FILL, np.uint8(token)))
+            for at in range(guess + _FILL, end, _FILL):
+                store(mixtures.guesses, at, full(_FILL, np.uint8(token)))
+            guess = end
 
     if seen >= mixtures.limit:
         for token in range(0, escape + 1, GROUP):

@@ -12,6 +12,7 @@ from rcode.vector import Vector, convert, full, load, view, where
 
 MARKER_TOKEN = 1  # near the start of a table, where a search is quickest
 ESCAPED_TOKEN_BITS = 8  # the finest tokens of 32-bit numbers, and the marker, number 249
+MAX_RAW_BYTES = 5  # for one value: an escaped token and 31 raw bits
 
 _ALWAYS, _NEVER = -np.inf, np.nan  # thresholds
 MAX_PREDICTION = 2.0**31 - 128  # the last float32 that an int32 holds

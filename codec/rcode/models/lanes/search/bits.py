@@ -41,10 +41,10 @@ def _neighbours(dimensions: int) -> list[tuple[int, ...]]:
     return sorted(earlier, key=lambda steps: sum(count * count for count in steps))[:_CANDIDATES]
 
 
-def _fields(geometry: Geometry, template: list[tuple[int, ...]]) -> tuple[Field, ...]:
-    """The template's neighbours, with those side by side in one field."""
+def _fields(places: list[tuple[int, int]]) -> tuple[Field, ...]:
+    """Sorted neighbours, with those side by side in one field."""
     fields: list[Field] = []
-    for up, left in sorted({geometry.place(*steps) for steps in template}):
+    for up, left in places:
         last = fields[-1] if fields else None
         if last and (last.up, last.left + last.bits) == (up, left) and last.bits < 16:
             fields[-1] = last._replace(bits=last.bits + 1)
@@ -99,19 +99,18 @@ def _rank_neighbours(survey: Survey) -> tuple[list[tuple[int, ...]], int, float,
 
 
 def _recipe(geometry: Geometry, plan: _Plan) -> Recipe:
-    parent_bits = _PARENT_BITS if plan.rate is None else 0
-    parent = _fields(geometry, plan.template[:parent_bits])
-    child = _fields(geometry, plan.template[parent_bits:])
-    shift = sum(field.bits for field in child)
-    recipe = Recipe(*geometry[:3], Learning(plan.memory, shift, _THINNING), fields=parent + child)
+    places = sorted({geometry.place(*steps) for steps in plan.template})
+    fields = _fields(places)
     if plan.rate is None:
-        return recipe
+        # Earlier fields lie higher in a context, and in each field the nearest flag is lowest.
+        order = [(up, left + bit) for up, left, bits in fields[::-1] for bit in range(bits)]
+        parent = {geometry.place(*steps) for steps in plan.template[:_PARENT_BITS]}
+        mask = sum(1 << order.index(place) for place in parent)
+        return Recipe(*geometry[:3], Learning(plan.memory, mask, _THINNING), fields=fields)
     graph = plan.rate.graph(geometry)
     scale, _ = scoring.binned(len(graph.nodes), plan.rate.estimates, 2)
-    learning = recipe.learning._replace(borrowing=0)
-    return features.pruned(
-        recipe._replace(learning=learning, nodes=tuple(graph.nodes), scales=(scale,))
-    )
+    learning = Learning(plan.memory, 0, _THINNING)
+    return features.pruned(Recipe(*geometry[:3], learning, tuple(graph.nodes), fields, (scale,)))
 
 
 def _trial(survey: Survey, plan: _Plan) -> float:
