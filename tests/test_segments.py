@@ -69,7 +69,7 @@ def test_the_arrays_in_a_file_reach_the_models(name):
 
 @pytest.fixture
 def small_segments(monkeypatch):
-    for name in ("SEGMENT_BYTES", "SEGMENT_VALUES", "SHORT_LINES_BYTES", "HEAD_BYTES"):
+    for name in ("SEGMENT_BYTES", "SEGMENT_VALUES", "TEXT_BYTES", "HEAD_BYTES"):
         monkeypatch.setattr(cutting, name, 9000)
 
 
@@ -115,6 +115,17 @@ def test_bytes_without_numbers_are_no_worse_than_zstd(data):
     assert len(code_bytes(data, view=segment.view).payload) <= len(
         zstd.encode(as_array(data)).payload
     )
+
+
+def test_a_dump_of_long_rows_is_tried_on_enough_of_them():
+    values = RNG.poisson(RNG.gamma(0.3, 9, 2**15), (33, 2**15)).astype("<f8")
+    assert len(code_bytes(values.tobytes()).payload) < 1.02 * len(code_array(values).payload)
+
+
+def test_a_dump_of_packed_bits_is_coded_as_an_image():
+    disc = np.hypot(*np.ogrid[-200:200, -320:320]) + RNG.normal(0, 0.5, (400, 640))
+    rings = disc % 50 < 20
+    assert len(code_bytes(np.packbits(rings)).payload) < 1.02 * len(code_array(rings).payload)
 
 
 def test_prose_and_noise_do_not_load_numba():

@@ -9,7 +9,6 @@ import numpy as np
 
 from rcode.inputs import netpbm, npy
 from rcode.inputs.raw import RawLayout
-from rcode.models import text
 from rcode.models.view import BIT_STREAM, View, rows_in
 
 __all__ = ["RawLayout", "Segment", "segments"]
@@ -17,13 +16,16 @@ __all__ = ["RawLayout", "Segment", "segments"]
 SEGMENT_BYTES = 2**24
 SEGMENT_VALUES = 2**24
 # Parting a text takes up to 30 times its size in memory, the more the shorter its lines are.
-SHORT_LINES_BYTES = 2**22
-LONG_LINES_BYTES = 2**23
-LONG_LINE = 2**10
+TEXT_BYTES = 2**22
+WIDE_TEXT_BYTES = 2**23
+WIDE_LINE = 2**10
+LEAST_TABLE_BYTES = 1 / 12  # the share of digits and separators; prose has less
+DENSE_CELLS = 0.85
 HEAD_BYTES = 2**16  # what a stream holds is judged from this much
 MARGIN_BYTES = 2**12  # a header or trailer this short shares a segment with its array
 LEAST_ARRAY_BYTES = 2**13  # but for the first, smaller arrays are better coded together
 
+_SIGNS = b"0123456789", b",;|\t"
 _NO_NUMBERS = View(np.dtype(np.uint8), rows=0)
 
 
@@ -76,9 +78,12 @@ def segments(stream: BinaryIO, raw: RawLayout | None = None) -> Iterator[Segment
 def _unmarked_size(source: _Source) -> int:
     """Where to cut bytes that no header describes: a text of numbers at the end of a line."""
     head = source.peek(HEAD_BYTES).tobytes()
-    if b"\0" in head or 16 * text.count_digits(np.frombuffer(head, np.uint8)) < len(head):
+    digits, separators = (1 - len(head.translate(None, signs)) / len(head) for signs in _SIGNS)
+    if b"\0" in head or digits + separators < LEAST_TABLE_BYTES:
         return SEGMENT_BYTES
-    most = SHORT_LINES_BYTES if head.count(b"\n") * LONG_LINE > len(head) else LONG_LINES_BYTES
+    # Wide tables need more bytes to learn their columns, unless nearly every byte is a cell.
+    is_wide = head.count(b"\n") * WIDE_LINE < len(head) and max(digits, separators) < DENSE_CELLS
+    most = WIDE_TEXT_BYTES if is_wide else TEXT_BYTES
     if len(source.peek(most + 1)) <= most:
         return most
     last_quarter = source.peek(most)[-most // 4 :].tobytes()

@@ -9,7 +9,6 @@ from rcode.models.catalog import Coded
 from rcode.models.choice import Level, Settings
 from rcode.models.view import View
 
-LEAST_BYTES = 256  # fewer do not pay for a model's header
 LEAST_TEXT = 0.995  # the share of printable bytes in a text
 LEAST_NUMBER_BYTES = 1 / 8  # the share of digits, spaces and separators in a text
 MOSTLY_NUMBERS = 3 / 4  # a text with fewer digits and separators must prove itself on its head
@@ -35,7 +34,7 @@ def encode_array(values: np.ndarray, settings: Settings) -> Coded:
     layout = View(values.dtype, values.shape[1:])
     data = stored.plain_bytes(values)
     coded = view.encode(data, layout, settings)
-    plain = parts.encode_plain(data, "default")  # these two models take any dtype as its bytes
+    plain = parts.encode_plain(data, "default")  # zstd and stored take any dtype as its bytes
     most = len(plain.payload) * (SLIGHT_WIN if settings.level == "default" else 1)
     return coded if len(coded.payload) < most else plain
 
@@ -73,13 +72,13 @@ def _encode_text(data: np.ndarray, settings: Settings) -> Coded | None:
     if settings.named:
         return text.encode(data, settings)
     sample = dump.sample_of(data)
-    if data.size < LEAST_BYTES or not text.count_digits(sample):
+    if data.size < parts.LEAST_BYTES or not text.count_digits(sample):
         return None
     if _share(sample, _NUMBER_BYTES) < MOSTLY_NUMBERS:
         words = np.frombuffer(sample.tobytes().translate(None, _DIGITS), np.uint8)
         if parts.zstd_size(words) > MOST_WORDS * parts.zstd_size(sample):
             return None
-        if not _head_gains(data, lambda head: text.encode(head, Settings())):
+        if not _head_gains(data, HEAD_BYTES, lambda head: text.encode(head, Settings())):
             return None
     return text.encode(data, settings)
 
@@ -89,17 +88,18 @@ def _encode_dump(data: np.ndarray, settings: Settings) -> Coded | None:
     if guess is None:
         return None
     layout = dump.as_bits_or_bytes(data, dump.with_rows(data, guess))
-    if not _head_gains(data, lambda head: view.encode(head, layout, Settings())):
+    size = max(HEAD_BYTES, dump.LEAST_TRIAL_ROWS * layout.row_bytes)
+    if not _head_gains(data, size, lambda head: view.encode(head, layout, Settings())):
         return None
     return view.encode(data, layout, settings)
 
 
-def _head_gains(data: np.ndarray, encode: Callable[[np.ndarray], Coded | None]) -> bool:
+def _head_gains(data: np.ndarray, size: int, encode: Callable[[np.ndarray], Coded | None]) -> bool:
     """Whether a model beats zstd on the head of a large block. A small one is simply tried."""
-    if data.size < 4 * HEAD_BYTES:
+    if data.size < 4 * size:
         return True
-    coded = encode(data[:HEAD_BYTES])
-    return coded is not None and len(coded.payload) < parts.zstd_size(data[:HEAD_BYTES])
+    coded = encode(data[:size])
+    return coded is not None and len(coded.payload) < parts.zstd_size(data[:size])
 
 
 def _or_plain(coded: Coded | None, data: np.ndarray, level: Level) -> Coded:

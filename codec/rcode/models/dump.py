@@ -8,7 +8,6 @@ from rcode.models import parts, view, whole
 from rcode.models.choice import Settings
 from rcode.models.view import View, rows_in
 
-LEAST_BYTES = 256
 SAMPLE_PIECES = 8
 PIECE_BYTES = 2048
 BLANK_RATIO = 0.05  # a sample that zstd shrinks to this may have missed all that varies
@@ -19,11 +18,12 @@ MOST_OF_STORED = 0.97
 MOST_NOT_WHOLE = 0.01  # the estimate leaves out what the others cost
 TRIAL_BYTES = 2**16
 LEAST_TRIAL_ROWS = 8
-WIDER_GAIN = 0.99  # a wider dtype must do better than this share of a narrower one
+BETTER = 0.99  # a wider dtype, or bits, must come under this share of the simpler guess
 
 _DTYPES = tuple(
     map(np.dtype, ["u1", "<u2", ">u2", "<u4", ">u4", "<f4", ">f4", "<u8", ">u8", "<f8", ">f8"])
 )
+_FLOAT_BIAS = 127
 _TOKEN_SHIFT = 21  # keeps a float32's sign, exponent and two bits more: four tokens an octave
 
 
@@ -40,7 +40,7 @@ def guess_view(data: np.ndarray) -> View | None:
     sample = sample_of(data)
     if parts.zstd_size(sample) < BLANK_RATIO * sample.size:
         sample = _busy_sample(data)
-    if sample.size < LEAST_BYTES:
+    if sample.size < parts.LEAST_BYTES:
         return None
     zstd_size = parts.zstd_size(sample)
     best, least_bits = None, 8 * min(MOST_OF_ZSTD * zstd_size, MOST_OF_STORED * sample.size)
@@ -52,7 +52,7 @@ def guess_view(data: np.ndarray) -> View | None:
             typed = np.dtype(dtype.str.replace("u", "i")) if signed else dtype
             bits = _estimate_bits(values.view(typed))
             if bits < least_bits:
-                best, least_bits = View(typed, start=start), WIDER_GAIN * bits
+                best, least_bits = View(typed, start=start), BETTER * bits
     return View(np.dtype(np.uint8)) if best is None and _has_runs_of_bits(sample) else best
 
 
@@ -87,7 +87,7 @@ def as_bits_or_bytes(data: np.ndarray, layout: View) -> View:
         len(view.encode(trial, candidate, Settings()).payload)
         for candidate in (layout._replace(start=0), as_bits)
     )
-    return as_bits._replace(start=layout.start) if packed < WIDER_GAIN * as_is else layout
+    return as_bits._replace(start=layout.start) if packed < BETTER * as_is else layout
 
 
 def _busy_sample(data: np.ndarray) -> np.ndarray:
@@ -95,9 +95,8 @@ def _busy_sample(data: np.ndarray) -> np.ndarray:
     pieces = data[: data.size // BUSY_PIECE_BYTES * BUSY_PIECE_BYTES].reshape(-1, BUSY_PIECE_BYTES)
     words = pieces.view(np.uint64)
     busy = np.flatnonzero((words != words[:, :1]).any(axis=1))
-    return pieces[
-        busy[:: busy.size * BUSY_PIECE_BYTES // (SAMPLE_PIECES * PIECE_BYTES) + 1]
-    ].ravel()
+    wanted = SAMPLE_PIECES * PIECE_BYTES // BUSY_PIECE_BYTES
+    return pieces[busy[:: busy.size // wanted + 1]].reshape(-1)
 
 
 def _has_runs_of_bits(sample: np.ndarray) -> bool:
@@ -131,7 +130,7 @@ def _entropy(numbers: np.ndarray) -> int:
     counts = np.bincount(numbers.astype(np.float32).view(np.uint32) >> _TOKEN_SHIFT)
     tokens = np.flatnonzero(counts)
     counts = counts[tokens]
-    raw_bits = np.maximum((tokens >> 2 & 0xFF) - 129, 0)
+    raw_bits = np.maximum((tokens >> 2 & 0xFF) - _FLOAT_BIAS - 2, 0)
     # A float's bits are its logarithm, within a tenth of a bit, and need no libm.
-    surprises = (numbers.size / counts).astype(np.float32).view(np.int32) - (127 << 23)
+    surprises = (numbers.size / counts).astype(np.float32).view(np.int32) - (_FLOAT_BIAS << 23)
     return int(counts @ raw_bits + (counts @ surprises >> 23) + 8 * tokens.size)

@@ -38,18 +38,15 @@ def row_length(values: np.ndarray) -> int | None:
     """A row length under which these integers code smaller than in their present shape."""
     sample = sample_of(values)
     present = values.size // len(values)
-    length = _likeliest_length(
-        _levels(sample), LONGEST_ROW if present == 1 else LONGEST_WRAPPED_ROW
-    )
+    longest = LONGEST_ROW if present == 1 else LONGEST_WRAPPED_ROW
+    length = _likeliest_length(_levels(sample), longest)
     if length is None or length == present:
         return None
     trial = sample[: max(TRIAL_VALUES // length, LEAST_ROWS) * length]
     trial = trial[: trial.size // length * length]
     unchanged = trial[: trial.size // present * present].reshape(-1, present).squeeze()
-    gains = parts.trial_size(trial.reshape(-1, length)) < (1 - LEAST_GAIN) * parts.trial_size(
-        unchanged
-    )
-    return length if gains else None
+    size = parts.trial_size(trial.reshape(-1, length))
+    return length if size < (1 - LEAST_GAIN) * parts.trial_size(unchanged) else None
 
 
 def _levels(sample: np.ndarray) -> np.ndarray:
