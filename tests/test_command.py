@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -201,6 +202,16 @@ def test_compressed_bytes_never_go_to_a_terminal():
     os.close(terminal)
     os.close(screen)
     assert (result.returncode, b"terminal" in result.stderr) == (1, True)
+
+
+@posix_only
+def test_long_work_shows_progress_on_a_terminal():
+    screen, terminal = os.openpty()
+    with subprocess.Popen([*PROGRAM, "-o", "out"], stdin=subprocess.PIPE, stderr=terminal):
+        assert select.select([screen], [], [], 60)[0]
+    assert b"bytes written" in os.read(screen, 999)
+    os.close(terminal)
+    os.close(screen)
 
 
 @posix_only

@@ -9,6 +9,7 @@ from rcode.compiling import on_compile
 
 # Failures that a user's files or options can cause. FormatError is a ValueError.
 USER_ERRORS = (ValueError, OSError, MemoryError, ImportError)
+ERASE_LINE = "\r\x1b[K"
 
 _unexplained = threading.Lock()  # taken for good by the first thread that compiles
 
@@ -48,4 +49,5 @@ def stay_quiet() -> None:
 
 def _say_compiling() -> None:
     if _unexplained.acquire(blocking=False):
+        click.echo(ERASE_LINE, err=True, nl=False)  # a progress bar may be there
         say("compiling for this processor; it takes some seconds, and only the first time")

@@ -25,6 +25,7 @@ INDEX_DTYPES = (np.dtype(np.int32), np.dtype(np.int64))
 # As a table, filled one block at a time, entries get the models' rows and columns for context.
 # That takes time for every cell, so emptier matrices are coded as lists of gaps.
 _MOST_CELLS_AN_ENTRY = 100
+_CELLS_AN_ENTRY_LIMIT = 1024  # what readers accept
 _VALUE_KINDS = "biufc"
 _MOST_OUTLINE_BYTES = 8 * wire.MAX_VARINT_BYTES
 _NOTHING = np.empty(0, np.uint8)
@@ -106,7 +107,9 @@ def read(source: Source, item: Item, threads: int | None, max_bytes: int | None)
     items.check_size(outline.entries * dtype.itemsize + index_bytes, max_bytes)
     _require(dtype.kind in _VALUE_KINDS and dtype.isnative)
     if values.header.kind == Kind.ARRAY:
-        _require(values.shape == shape and _is_full_enough(outline.entries, shape))
+        _require(
+            values.shape == shape and _is_full_enough(outline.entries, shape, _CELLS_AN_ENTRY_LIMIT)
+        )
         _require(not lengths.size and not gaps.size)
         entries = _read_table(source, values, outline, threads)
     else:
@@ -188,13 +191,16 @@ def _from_gaps(lengths: np.ndarray, gaps: np.ndarray, values: np.ndarray) -> Ent
     return Entries(values, np.cumsum(gaps, out=gaps), starts)
 
 
-def _is_full_enough(entries: int, shape: tuple[int, int]) -> bool:
-    return 0 < shape[0] * shape[1] <= _MOST_CELLS_AN_ENTRY * entries
+def _is_full_enough(entries: int, shape: tuple[int, int], most_cells: int) -> bool:
+    return 0 < shape[0] * shape[1] <= most_cells * entries
 
 
 def _suits_table(entries: Entries, shape: tuple[int, int]) -> bool:
     """A table cannot tell of stored zeros, nor of columns that are repeated or out of order."""
-    if not _is_full_enough(len(entries.values), shape) or not entries.values.all():
+    if (
+        not _is_full_enough(len(entries.values), shape, _MOST_CELLS_AN_ENTRY)
+        or not entries.values.all()
+    ):
         return False
     falls = np.flatnonzero(entries.columns[1:] <= entries.columns[:-1]) + 1
     return bool(np.isin(falls, entries.row_starts).all())
