@@ -10,8 +10,10 @@ from frames import assert_identical, counts
 from rcode import wire
 from rcode.container import block, split
 from rcode.container.header import Header, Kind
+from rcode.container.writing import FrameWriter
 from rcode.models import zstd
 from rcode.models.catalog import MAX_BLOCK_VALUES, Coded, Model
+from rcode.models.choice import Settings
 
 BYTE = np.dtype(np.uint8)
 
@@ -82,3 +84,11 @@ def test_positions_past_32_bits():
 def test_64_dimensions():
     array = counts(2, *[1] * 62, 3)
     assert_identical(rcode.decompress(rcode.compress(array)), array)
+
+
+def test_an_array_must_begin_with_its_first_row():
+    parts = []
+    with FrameWriter(Header(Kind.ROWS, BYTE, (1, 4)), parts.append, Settings(), 1) as frame:
+        frame.add_values(np.zeros(4, np.uint8))
+    with pytest.raises(rcode.FormatError, match="first rows"):
+        rcode.decompress(b"".join(parts))

@@ -152,5 +152,7 @@ def _check(header: Header) -> None:
         raise FormatError("the data is damaged: its shape is larger than any array")
     if header.is_open and not (header.shape and header.row_bytes):
         raise FormatError("the data is damaged: its rows are empty")
+    if header.kind == Kind.ROWS and header.start:
+        raise FormatError("the data is damaged: its first rows are missing")
     if header.kind == Kind.BYTES and header.dtype != BYTE:
         raise FormatError("the data is damaged: a frame of bytes names another dtype")
