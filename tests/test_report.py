@@ -35,7 +35,9 @@ def test_the_figures_of_a_named_pair():
     assert report.iid_ideal_bits == pytest.approx(2000 * stats.entropy(np.bincount(COUNTS), base=2))
     assert report.model == "poisson, jeffreys"
     assert report.mean_range == (0, COUNTS.max())
-    assert report.bound_bits == pytest.approx(report.minimax_bits, abs=0.01)
+    assert report.bound_bits == pytest.approx(report.regret_bits, abs=0.01)
+    ranged = rcode.report(COUNTS, family="poisson", predictor=rcode.Jeffreys(1, 9))
+    assert ranged.bound_bits == pytest.approx(math.log2(4 * math.sqrt(1000 / math.pi)))
     assert "asymptotic only" in str(report)
 
 

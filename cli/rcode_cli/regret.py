@@ -1,7 +1,9 @@
 """`rcode regret`."""
 
 import contextlib
+import functools
 import itertools
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,24 +67,29 @@ def regret(
 ) -> None:
     """Compute worst-case and expected regret against the length n."""
     figure = figure_for(plot, force, panels=2)
-    ordered = sorted(set(lengths))
-    rows = [
-        row
-        for name in predictors or ["nml"]
-        for row in rcode.regret(family, name, ordered, low, high)
-    ]
-    if not predictors:
-        for name in names.PREDICTORS:
-            with contextlib.suppress(ValueError):  # it does not suit this family or range
-                rows += rcode.regret(family, name, ordered, low, high) if name != "nml" else []
+    table_of = functools.partial(
+        rcode.regret, family, lengths=sorted(set(lengths)), low=low, high=high
+    )
+    tables = list(map(table_of, predictors)) or _all_tables(table_of)
     if plot:
-        plots.draw_regrets(figure, rows, plot)
+        plots.draw_regrets(figure, tables, plot)
     if as_json:
+        rows = itertools.chain(*tables)
         print_json([row._asdict() | {"constant_nats": row.constant_nats} for row in rows])
-        return
-    for _, model in itertools.groupby(rows, key=lambda row: row.model):
-        click.echo(f"{_table(list(model))}\n")
-    click.echo(_LEGEND)
+    else:
+        click.echo("\n\n".join([*map(_table, tables), _LEGEND]))
+
+
+def _all_tables(table_of: Callable[[str], list["Row"]]) -> list[list["Row"]]:
+    """Those of the predictors that suit the family and the range, but not two of the same rule."""
+    # NML suits every family, so an error from it is one to show.
+    tables: dict[tuple[float, ...], list[Row]] = {(): table_of("nml")}
+    for name in names.PREDICTORS:
+        with contextlib.suppress(ValueError):
+            if name != "nml":
+                rows = table_of(name)
+                tables.setdefault(tuple(round(row.worst_bits, 9) for row in rows), rows)
+    return list(tables.values())
 
 
 def _table(rows: list["Row"]) -> str:
@@ -97,7 +104,6 @@ def _table(rows: list["Row"]) -> str:
                 "" if row.is_exhaustive else "*",
             )
         )
-    heading = "{}; means in [{:g}, {:g}]; {}".format(
-        rows[0].model, *rows[0].mean_range, rows[0].bound
-    )
+    low, high = rows[0].mean_range
+    heading = f"{rows[0].model}; means in [{low:g}, {high:g}]; {rows[0].bound}"
     return f"{heading}\n{wording.table(cells, '>' * len(cells[0]))}"

@@ -19,6 +19,7 @@ POINTS = 9  # for a polynomial of degree 8, which follows a bell to 10⁻⁷ ove
 
 _MAX_RESCALINGS = 200  # in search of a peak's width
 _SHRINK = 0.75
+_FAINTEST = exact.exp(-NEGLIGIBLE_NATS)
 _TANH_SINH_STEP = 1 / 14
 _TANH_SINH_STEPS = 49  # each way; the outermost point is 10⁻²² from the end
 
@@ -81,6 +82,8 @@ def log_integral(
             for index in range(len(_TANH_SINH)):
                 height = exact.exp(log_height(context, peak + reach * _TANH_SINH[index, 0]) - top)
                 total += abs(reach) * _TANH_SINH[index, 1] * height
+                if height < _FAINTEST:
+                    break
     return top + exact.log(total)
 
 

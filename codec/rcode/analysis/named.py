@@ -9,14 +9,16 @@ import numpy as np
 
 from rcode.analysis import measuring
 from rcode.analysis.figures import Report
+from rcode.coders import serial
 from rcode.exact import LN2
 from rcode.families import minimax
 from rcode.families.base import Family, Scalar
 from rcode.families.sample import Sample
 from rcode.models.named import OutsideModel, blocks, pair
 from rcode.models.named.pair import Pair
+from rcode.predictors.base import Bound
 
-RANKED_VALUES = 100_000  # enough to tell families apart; all pairs together take 30 µs a value
+RANKED_VALUES = 50_000  # enough to tell families apart, and ranked within seconds
 
 
 def whole_numbers(values: np.ndarray, family: Family) -> np.ndarray:
@@ -49,6 +51,8 @@ def modelled(given: Pair, values: np.ndarray, sample: Sample | None = None) -> R
     nats = math.fsum(each.sum() for each in blocks.nats(fitted, values, sample))
     means = _finite_means(family, *fitted.predictor.mean_range(family), sample)
     bound = fitted.predictor.bound(family, sample.size, means, sample.whole)
+    if fitted.predictor.spells_first(family):
+        bound = _first_value_bound(family, values.flat[0].item(), sample)
     return Report(
         model=str(fitted),
         family=fitted.family.name,
@@ -69,14 +73,22 @@ def modelled(given: Pair, values: np.ndarray, sample: Sample | None = None) -> R
     )
 
 
+def _first_value_bound(family: Scalar, first: float, sample: Sample) -> Bound:
+    """With no range G, the price of the first value takes the place of log C_J."""
+    spelling = serial.integer_bits(family.signed, int(first)) * LN2 if sample.whole else 0.0
+    prior_mass = family.log_peak(first, 1.0) + family.log_evidence(1.0, first, 0.0)
+    nats = math.log(sample.size / (2 * math.pi)) / 2 + spelling + prior_mass
+    return Bound(nats, "(d/2) log(n/2π) + the first value's price, for log C_J", proven=False)
+
+
 def _finite_means(family: Any, low: float, high: float, sample: Sample) -> tuple[float, float]:
     """The range, closed at the data's extremes if every code's regret on it is unbounded."""
     if not isinstance(family, Scalar) or math.isfinite(family.arc(high) - family.arc(low)):
         return low, high
     if math.isinf(family.arc(low)):
-        low = sample.low if sample.low < high else min(high / 2, high - 1, key=abs)
+        low = sample.low if sample.low < high else family.mean_at(family.arc(high) - 1)
     if math.isinf(high):
-        high = max(sample.high, low + 1, math.nextafter(low, high))
+        high = max(sample.high, low + 1 + abs(low) // 1e6)
     return low, high
 
 

@@ -1,6 +1,5 @@
 """Regret against n, drawn with matplotlib."""
 
-import itertools
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -44,10 +43,9 @@ def draw_growth(figure: Any, reports: Sequence[Report], path: str | os.PathLike[
     figure.savefig(path)
 
 
-def draw_regrets(figure: Any, rows: Sequence["Row"], path: str | os.PathLike[str]) -> None:
+def draw_regrets(figure: Any, models: Sequence[Sequence["Row"]], path: str | os.PathLike[str]) -> None:
     """The worst-case and the expected regret of each predictor, side by side."""
     worst, expected = figure.axes
-    models = [list(group) for _, group in itertools.groupby(rows, key=lambda row: row.model)]
     lengths = [row.n for row in models[0]]
     for number, model in enumerate(models):
         style = {"color": f"C{number}", "label": model[0].model, "marker": "."}

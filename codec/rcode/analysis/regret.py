@@ -142,7 +142,7 @@ def _worst(pair: Pair, family: Any, length: int, means: tuple[float, float]) -> 
         return _of_bits(rule, length, means) if rule.symbols == 2 else _of_symbols(rule, length)
     if isinstance(rule, PlugIn) and math.isfinite(means[1]):
         return _of_plug_in(rule, length, *means)
-    if isinstance(rule, Mixture) and not rule.spells_first:
+    if isinstance(rule, Mixture) and not rule.opens_spelled:
         return _of_mixture(rule, length, *means)
     raise ValueError(f"the worst case of {pair} is not worked out: use jeffreys on a finite range")
 

@@ -70,22 +70,30 @@ def _verdict(report: "Report") -> Iterator[str]:
     yield from _fit(report)
 
 
+def _iid_learning_bits(report: "Report") -> float:
+    """Roughly what a code pays to learn a free distribution: each distinct value, and its count."""
+    if not report.histogram:
+        return 0.0
+    values = report.histogram.values
+    span = max(float(values[-1]) - float(values[0]) + 1, values.size)
+    return values.size * (math.log2(span / values.size) + math.log2(report.values) / 2)
+
+
 def _contexts(report: "Report") -> Iterator[str]:
-    if report.iid_ideal_bits and report.coded_bits is not None:
-        saving = 1 - report.coded_bits / report.iid_ideal_bits
-        if saving > _MUCH / 5:
-            yield f"Contexts save {_percent(saving)} against taking the values as independent."
-        else:
-            yield "Contexts gain nothing here: the values look independent of each other."
+    if not report.iid_ideal_bits or report.coded_bits is None:
+        return
+    saving = 1 - report.coded_bits / report.iid_ideal_bits
+    if saving > _MUCH / 5:
+        yield f"Contexts save {_percent(saving)} against taking the values as independent."
+    elif _iid_learning_bits(report) > _MUCH * report.iid_ideal_bits:
+        yield "So few values repeat that no code can come near the i.i.d. ideal."
+    else:
+        yield "Contexts gain nothing here: the values look independent of each other."
 
 
 def _fit(report: "Report") -> Iterator[str]:
-    if report.histogram and report.ideal_bits:
-        # A free distribution must be learned too: roughly, each distinct value is spelled once.
-        values = report.histogram.values
-        span = float(values[-1]) - float(values[0]) + 1
-        learning = values.size * (math.log2(span / values.size) + math.log2(report.values) / 2)
-        saving = 1 - (report.histogram.ideal_bits + learning) / report.ideal_bits
+    if report.iid_ideal_bits is not None and report.ideal_bits:
+        saving = 1 - (report.iid_ideal_bits + _iid_learning_bits(report)) / report.ideal_bits
         if saving > _MUCH:
             yield f"The family fits poorly: another distribution saves about {_percent(saving)}."
     yield "A family cannot see order or position. The default model can, and may do better."
@@ -102,4 +110,4 @@ def compared(report: "Report", default_bytes: int) -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{100 * max(share, 0):.2g}%" if share < 0.99 else f"{share:.1%}"
+    return f"{max(share, 0):.{0 if 0.1 < share < 0.99 else 2}%}"

@@ -1,8 +1,8 @@
 """Code an integer under any law, in a time that does not grow with the law's width.
 
 The integers are cut into cells outwards from the law's centre, each as wide as one polynomial
-can follow the density. The cell is coded first and then halved until it is as good as level. A value
-that no cell reaches escapes, and is spelled out.
+can follow the density. The cell is coded first, and then halved until it is as good as level.
+A value that no cell reaches escapes, and is spelled out.
 """
 
 from typing import Any, NamedTuple
@@ -101,7 +101,9 @@ def _walk(coder: Coder, rule: Any, law: Law, value: int, past: Cell, scratch: np
             error, wider = 0.0, side.width + 1
         else:
             mass, error = laws.fit_run(rule, law, low, low + width - 1, scratch)
-            wider = 2 * width if error < _SMOOTH_ENOUGH_TO_WIDEN else width
+            # Where the fit is hard, the law's end is likely the cause, so approach it by halves.
+            cautious = min(width, (side.room - width + 1) // 2)
+            wider = 2 * width if error < _SMOOTH_ENOUGH_TO_WIDEN else cautious
         if error <= 1:
             mass = mass if mass > 0 else 0.0
             cell = Cell(True, low, low + width - 1, number, before, before + mass)

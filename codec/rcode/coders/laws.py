@@ -26,6 +26,7 @@ class Law(NamedTuple):
 
     seen: float  # how many values came before
     total: float  # their sum
+    mean: float  # of the member of the family that is most like this law
     centre: float  # near the bulk of the mass
     spread: float  # about the width of that bulk
     log_scale: float  # the rule subtracts this to make the masses sum to one
@@ -57,13 +58,11 @@ def log_bin_mass(rule: Any, law: Law, x: float, scratch: np.ndarray) -> float:
     level = rule.log_density(law, x)
     if low == high:  # beyond 2⁵², doubles cannot tell the ends of a bin apart
         return level
-    if (
-        quadrature.interpolate(_log_density, (rule, law), low, high, level, scratch)
-        < _BIN_TOLERANCE
-    ):
-        average = 0.0
-        for power in range(0, POINTS, 2):
-            average += scratch[power] / (power + 1)
+    error = quadrature.interpolate(_log_density, (rule, law), low, high, level, scratch)
+    average = 0.0
+    for power in range(0, POINTS, 2):
+        average += scratch[power] / (power + 1)
+    if error < _BIN_TOLERANCE * average:
         return level + exact.log(average * (high - low))
     return quadrature.log_integral(_log_density, (rule, law), low, high, law.centre, law.spread)
 

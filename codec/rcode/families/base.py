@@ -78,6 +78,10 @@ class Scalar(Family):
         """By how much `log_peak` differs from the peak of a Gaussian of the same variance."""
         return 0.0
 
+    def bulk(self, mean: float) -> tuple[float, float]:
+        """Roughly where a member's mass lies, and how widely. A coder starts its search there."""
+        return mean, math.sqrt(abs(self.variance(mean)))
+
     def log_peak(self, total: float, count: float) -> float:
         """ln p(the sum of `count` values is `total`) under the member that fits it best."""
         variance = count * self.variance(total / count)
@@ -98,9 +102,9 @@ class Scalar(Family):
     def law_around(self, seen: float, total: float, mean: float, log_scale: float) -> Law:
         """A law over all of the family's integers that is much like the member with this mean."""
         first = laws.whole(self.lowest if self.discrete else self.lowest + 1)
-        spread = math.sqrt(abs(self.variance(mean)))
-        last = laws.whole(self.highest())
-        return Law(seen, total, mean, spread, log_scale, first, last, max(self.lowest, first - 1.0))
+        last, start = laws.whole(self.highest()), max(self.lowest, first - 1.0)
+        centre, spread = self.bulk(mean)
+        return Law(seen, total, mean, centre, spread, log_scale, first, last, start)
 
     def log_mass(self, rule: Any, law: Law, x: float, scratch: np.ndarray) -> float:
         """ln of the mass that a rule gives to the integer x."""

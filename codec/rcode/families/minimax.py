@@ -13,6 +13,9 @@ from rcode.coders.laws import Law
 from rcode.families.base import Scalar
 from rcode.records import Record, shared
 
+MAX_TOTAL = 1 << 53  # up to which a sum is exact as a double
+BEFORE_TOTAL = -1.0  # what a law has `seen` when it is the law of the whole sum
+
 _SERIES_FROM = 1000  # values, from which Ramanujan's series is exact to a double
 _LARGE = 1e200  # a sum is rescaled above this, and so never overflows
 
@@ -51,7 +54,9 @@ def totals_law(family: Scalar, length: float, low: float, high: float, log_scale
     first, last = laws.whole(max(low * length, least)), laws.whole(high * length)
     first, last = first + (first / length < low), last - (last / length > high)
     centre, spread = (first + last) / 2, (last - first) / 4
-    return Law(-1.0, 0.0, centre, spread, log_scale, first, last, first - 0.5)
+    return Law(
+        BEFORE_TOTAL, 0.0, centre / length, centre, spread, log_scale, first, last, first - 0.5
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,6 +82,8 @@ def log_sum(family: Any, length: int, low: float, high: float) -> float:
         return math.inf
     if not family.discrete:
         return asymptote(family, length, low, high) + family.peak_correction(1.0, length)
+    if high * length > MAX_TOTAL:
+        return asymptote(family, length, low, high)
     law = totals_law(family, length, low, high, 0.0)
     mass = cells.total_mass(_Totals(family, length), law, np.empty(laws.SCRATCH_SIZE))
     return exact.log(float(mass))

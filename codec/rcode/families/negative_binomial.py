@@ -50,6 +50,11 @@ class NegativeBinomial(Scalar):
         sinh = exact.sinh(arc / (2 * math.sqrt(self.shape)))
         return self.shape * sinh * sinh
 
+    def bulk(self, mean: float) -> tuple[float, float]:
+        if self.divergence(0.0, mean) < 1:  # under a small shape, zero stays likely at any mean
+            return 0.0, 1.0
+        return mean, math.sqrt(abs(self.variance(mean)))
+
     def peak_correction(self, total: float, count: float) -> float:
         shape = count * self.shape
         error = exact.stirling_error

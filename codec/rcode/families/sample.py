@@ -24,12 +24,12 @@ _SEARCH_STEPS = 24  # narrows the range of a search by 10⁵
 
 @dataclasses.dataclass(frozen=True)
 class _Member(Record):
-    """The rule that predicts with the member at the centre of the law."""
+    """The rule that predicts with the member that has the law's mean."""
 
     family: Any
 
     def log_density(self, law: Law, x: float) -> float:
-        return self.family.log_member(law.centre, x)
+        return self.family.log_member(law.mean, x)
 
 
 @jit.kernel

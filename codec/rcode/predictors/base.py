@@ -53,6 +53,10 @@ class Strategy:
         """G: the means for which it is designed."""
         return family.lowest, family.highest()
 
+    def spells_first(self, family: Any) -> bool:
+        """Whether the first value has no law, and is sent as an Elias word."""
+        return False
+
     def rule(self, family: Any, length: int | None) -> Any:
         """Its rule for `length` values, which may not be known."""
         raise NotImplementedError
@@ -128,7 +132,7 @@ class NumberRule(Record):
     """Gives the law of the next number from the count and the sum of those before."""
 
     family: Any
-    spells_first: bool  # the first value has no law, and is sent as an Elias word
+    opens_spelled: bool  # see `Strategy.spells_first`
 
     def law(self, seen: float, total: float, scratch: np.ndarray) -> Law:
         raise NotImplementedError

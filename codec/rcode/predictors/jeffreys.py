@@ -41,25 +41,23 @@ class Jeffreys(Ranged):
             family.mean_at(higher) if higher < family.arc(whole_space[1]) else whole_space[1],
         )
 
+    def spells_first(self, family: Any) -> bool:
+        return not self.has_finite_integral(family)
+
     def rule(self, family: Any, length: int | None) -> Any:
-        return self._mixture(family, length, not self.has_finite_integral(family))
+        return self._mixture(family, length)
 
     def _mixture(
-        self,
-        family: Any,
-        length: int | None,
-        spells_first: bool = False,
-        alpha: float = 0.0,
-        end_mass: float = 0.0,
+        self, family: Any, length: int | None, alpha: float = 0.0, end_mass: float = 0.0
     ) -> Any:
         low, high = self.support(family, length)
         whole_space = (low, high) == (family.lowest, family.highest())
         if whole_space and family.alphabet():
             return Additive(family.alphabet(), (1 - alpha) / 2)
-        restricted = not whole_space or isinstance(family, InverseGaussian)
         middle = (family.arc(low) + family.arc(high)) / 2
         guess = family.mean_at(middle) if math.isfinite(middle) else 1.0
-        return Mixture(family, spells_first, low, high, restricted, guess, alpha, end_mass)
+        spelled = self.spells_first(family)
+        return Mixture(family, spelled, low, high, not whole_space, guess, alpha, end_mass)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,6 +83,9 @@ class Tilted(Jeffreys):
         if self._is_proper_everywhere(family):
             return self
         return self.with_finite_integral(family, sample)
+
+    def spells_first(self, family: Any) -> bool:
+        return False
 
     def _scheduled_alpha(self, family: Any, length: int) -> float:
         if family.alphabet():

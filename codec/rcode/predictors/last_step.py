@@ -45,7 +45,7 @@ class PlugIn(NumberRule):
         return self.family.law_around(seen, total, self.next_mean(seen, total), 0.0)
 
     def log_density(self, law: Law, x: float) -> float:
-        return self.family.log_member(law.centre, x)
+        return self.family.log_member(law.mean, x)
 
     def zero_mass(self, seen: float, total: float) -> tuple[float, float]:
         if not self.family.discrete or total > QUICK_MEAN * seen:

@@ -34,13 +34,13 @@ def _log_posterior(context: tuple[Any, float, float, float], arc: float) -> floa
 class Mixture(NumberRule):
     low: float
     high: float
-    restricted: bool  # whether the posterior can ever feel an end of the range
+    restricted: bool  # to less than all of the family's means
     guess: float  # a mean in the range, for before the first value
     alpha: float  # the tilt: the prior is V^(−α/2) dφ
     end_mass: float  # the prior's point mass at μ = ∞, on the scale of C_J
 
     def is_clear_of(self, seen: float, mean: float, edge: float) -> bool:
-        if self.family.variance(edge) == 0:  # the family itself ends here
+        if edge == math.inf or self.family.variance(edge) == 0:  # the family itself ends here
             return True
         return not seen * self.family.divergence(mean, edge) < quadrature.NEGLIGIBLE_NATS
 

@@ -19,8 +19,6 @@ from rcode.families.sample import Sample
 from rcode.predictors.base import Bound, NumberRule, Ranged, SymbolRule
 
 MAX_SYMBOL_WORK = 1 << 31  # values times symbols: coding the counts takes time in proportion
-MAX_TOTAL = 1 << 53  # sums must be exact as doubles
-BEFORE_TOTAL = -1.0  # what `Bridge` has `seen` when the sum itself is next
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Bridge(NumberRule):
 
     def law(self, seen: float, total: float, scratch: np.ndarray) -> Law:
         family = self.family
-        if seen == BEFORE_TOTAL:
+        if seen == minimax.BEFORE_TOTAL:
             return minimax.totals_law(family, self.length, self.low, self.high, self.log_sum)
         rest, others = self.goal - total, self.length - seen - 1
         free = family.law_around(seen, total, rest / (others + 1), 0.0)
@@ -43,19 +41,17 @@ class Bridge(NumberRule):
         last = min(free.last, laws.whole(rest - others * free.first))
         start = free.start if first == free.first else first - 0.5
         log_scale = family.log_peak(rest, others + 1)
-        return Law(seen, total, free.centre, free.spread, log_scale, first, last, start)
+        return Law(seen, total, free.mean, free.centre, free.spread, log_scale, first, last, start)
 
     def log_density(self, law: Law, x: float) -> float:
         family = self.family
-        if law.seen == BEFORE_TOTAL:
+        if law.seen == minimax.BEFORE_TOTAL:
             return family.log_peak(x, self.length) - law.log_scale
         rest, others = self.goal - law.total - x, self.length - law.seen - 1
         if others == 0:
             return 0.0
-        later = family.log_peak(rest, others) - others * family.divergence(
-            rest / others, law.centre
-        )
-        return family.log_member(law.centre, x) + later - law.log_scale
+        later = family.log_peak(rest, others) - others * family.divergence(rest / others, law.mean)
+        return family.log_member(law.mean, x) + later - law.log_scale
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,7 +110,7 @@ class Nml(Ranged):
                 f"the values' mean, {sample.mean:g}, is outside nml's range [{low:g}, {high:g}]:"
                 " widen the range, or leave it out to have it fitted"
             )
-        if sample.whole and sample.average(np.abs) * sample.size >= MAX_TOTAL:
+        if sample.whole and sample.average(np.abs) * sample.size >= minimax.MAX_TOTAL:
             raise ValueError("nml takes values that add up to less than 2⁵³: use jeffreys")
         return self.with_finite_integral(family, sample)
 

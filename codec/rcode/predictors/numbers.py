@@ -27,7 +27,7 @@ def _code(
     for index in range(len(values)):
         if serial.is_spent(coder, buffer):
             break
-        if seen == 0 and rule.spells_first:
+        if seen == 0 and rule.opens_spelled:
             coder, value = serial.code_integer(coder, buffer, signed, values[index])
         else:
             coder, value = cells.code_number(
@@ -48,7 +48,7 @@ def _measure(
     for index in range(len(values)):
         x = values[index]
         nats[index] = 0.0
-        if seen != 0 or not rule.spells_first:
+        if seen != 0 or not rule.opens_spelled:
             law = rule.law(seen, total, scratch)
             if not whole:
                 nats[index] = -rule.log_density(law, x)
@@ -113,7 +113,7 @@ class NumberRun:
         nats, self._total = _measure(
             self.rule, self._seen, self._total, values.astype(np.float64), self._whole
         )
-        if self._seen == 0 and self.rule.spells_first and self._whole and values.size:
+        if self._seen == 0 and self.rule.opens_spelled and self._whole and values.size:
             nats[0] = serial.integer_bits(self.rule.family.signed, int(values[0])) * exact.LN2
         self._seen += values.size
         return nats
@@ -124,7 +124,7 @@ class NumberRun:
 
     def forecast(self) -> tuple[np.ndarray, np.ndarray]:
         """The edges of bins that hold nearly all of the next value's mass, and their masses."""
-        if self._seen == 0 and self.rule.spells_first:
+        if self._seen == 0 and self.rule.opens_spelled:
             return _spelled_forecast(self.rule.family.signed)
         ends, masses = np.empty((1 << 13, 2), np.int64), np.empty(1 << 13)
         count = _forecast(self.rule, self._seen, self._total, ends, masses)

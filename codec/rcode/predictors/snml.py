@@ -13,6 +13,8 @@ from rcode.families.base import Family
 from rcode.predictors.base import Bound, NumberRule, Strategy, SymbolRule
 from rcode.records import shared_inline
 
+# A family with more variance at a mean of 1 can be nearly all zeros and yet have a long tail.
+_LONG_TAILED = 21
 _SERIES_FROM = 128
 _SMALL_WEIGHTS = np.array([(k + 1) ** (k + 1) / k**k / math.e for k in range(_SERIES_FROM)])
 
@@ -49,6 +51,9 @@ class HindsightNumbers(NumberRule):
     def log_density(self, law: Law, x: float) -> float:
         return self.family.log_hindsight(law.seen, law.total, x) - law.log_scale
 
+    def is_costly(self) -> bool:
+        return self.family.variance(1.0) > _LONG_TAILED
+
 
 @dataclasses.dataclass(frozen=True)
 class Snml(Strategy):
@@ -60,10 +65,13 @@ class Snml(Strategy):
     def applies_to(cls, family: type[Family]) -> bool:
         return family.discrete
 
+    def spells_first(self, family: Any) -> bool:
+        return math.isinf(family.highest())
+
     def rule(self, family: Any, length: int | None) -> Any:
         if family.alphabet():
             return HindsightSymbols(family.alphabet())
-        return HindsightNumbers(family, math.isinf(family.highest()))
+        return HindsightNumbers(family, self.spells_first(family))
 
     def bound(self, family: Any, length: int, means: tuple[float, float], whole: bool) -> Bound:
         if family.alphabet() == 2:

@@ -80,7 +80,7 @@ def _code_stride(
         if coder.decoding:  # both next chances are worked out while it waits for this bit
             after_zero = _scaled_chance(weights, zeros + 1, ones)
             after_one = _scaled_chance(weights, zeros, ones + 1)
-        coder, bit = serial.code_scaled(coder, buffer, chance, np.int64(bits[index]))
+        coder, bit = serial.code_scaled(coder, buffer, chance, int(np.int64(bits[index])))
         zeros, ones = zeros + 1 - bit, ones + bit
         if coder.decoding:
             bits[index], chance = bit, after_zero + (after_one - after_zero & -bit)

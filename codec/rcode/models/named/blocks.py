@@ -19,7 +19,7 @@ from rcode.predictors.numbers import NumberRun
 
 CHUNK = 1 << 16  # values for one call of a kernel: memory stays flat, and Ctrl-C is heard
 # Under a costly rule a payload is padded to this density, so that a tiny one cannot take hours.
-COSTLY_VALUES_PER_BYTE = 512
+COSTLY_VALUES_PER_BYTE = 64
 
 
 class Encoded(NamedTuple):
@@ -89,7 +89,7 @@ def nats(pair: Pair, values: np.ndarray, sample: Sample) -> Iterator[np.ndarray]
             statistic = sample.ideal_nats(family) + regret - orders
         else:
             rule = dataclasses.replace(rule, goal=sample.total)
-            sums = NumberRun(rule, sample.whole, nml.BEFORE_TOTAL)
+            sums = NumberRun(rule, sample.whole, minimax.BEFORE_TOTAL)
             statistic = sums.nats(np.array([sample.total]))[0]
         run = run_of(rule, sample.whole)
     for chunk in _chunks(values.reshape(-1)):
@@ -111,7 +111,7 @@ def _begin(stream: Stream, pair: Pair, length: int, sample: Sample | None) -> Ru
         return run_of(rule, whole=True)
     total = np.array([int(sample.total) if sample else 0])
     stream.prepare()
-    NumberRun(rule, True, nml.BEFORE_TOTAL).code(stream, total)
+    NumberRun(rule, True, minimax.BEFORE_TOTAL).code(stream, total)
     return run_of(dataclasses.replace(rule, goal=float(total[0])), whole=True)
 
 
