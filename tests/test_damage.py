@@ -91,7 +91,7 @@ def test_bytes_after_the_last_frame_are_refused():
 
 def salvaged(blob):
     source = Source(blob)
-    found = salvage.survey(source)
+    found = salvage.Survey(source)
     return b"".join(salvage.recovered(source, found.items, threads=1)), found.losses
 
 
@@ -163,7 +163,7 @@ def read_every_way(blob):
         lambda: list(files.restored(Source(blob), threads=1, max_bytes=2**16)),
         lambda: rcode.ArrayReader(io.BytesIO(blob), threads=1, max_bytes=2**16)[...],
         lambda: rcode.info(blob),
-        lambda: list(map(damage.describe, salvage.survey(Source(blob)).losses)),
+        lambda: list(map(damage.describe, salvage.Survey(Source(blob)).losses)),
     ]
     refusals = 0
     for read in readers:

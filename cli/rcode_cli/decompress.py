@@ -46,19 +46,19 @@ class _Decompressing(NamedTuple):
 
     def convert(self, source: Input, write: transfer.Write) -> bool:
         with files.open_source(source.stream) as data:
-            found = salvage.survey(data) if self.salvages else salvage.Survey([], [])
-            if found.losses and found.items:
-                parts = files.within(
-                    salvage.recovered(data, found.items, self.threads), self.max_bytes
-                )
-            else:
+            found = salvage.Survey(data) if self.salvages else None
+            losses = found.losses if found else []
+            if found and found.items and losses:
+                recovered = salvage.recovered(data, found.items, self.threads)
+                parts = files.within(recovered, self.max_bytes)
+            else:  # all is sound, or nothing is and the usual error says why
                 data.position = 0
                 parts = files.restored(data, self.threads, self.max_bytes)
             for part in parts:
                 write(part)
-        for loss in found.losses:
+        for loss in losses:
             messages.say(f"{source.name}: {damage.describe(loss)}")
-        return not found.losses
+        return not losses
 
     def verify(self, source: Input, output: BinaryIO) -> None:
         """Every block was checked against its checksum as it was decoded."""

@@ -32,7 +32,7 @@ def _test(source: sources.Input, threads: int | None, quiet: bool) -> bool:
                 for part in rcode_files.restored(data, threads, max_bytes=None):
                     progress.advance(len(part))
         except FormatError as error:
-            found = salvage.survey(data)
+            found = salvage.Survey(data)
             data.position = 0
             if not found.losses or not (found.items or data.take_some(len(MAGIC)) == MAGIC):
                 raise

@@ -101,7 +101,7 @@ def _join_files(
     try:
         joined = io.BytesIO(bytes(size))  # filled in place and returned without a copy
     except (MemoryError, OverflowError):
-        raise FormatError(f"the data needs {size:,} bytes, more than fits in memory") from None
+        raise reading.too_large(size) from None
     for file in files:
         joined.write(file.header.npy_header)
         for decoded in reading.decode_blocks(source, file.blocks, threads):

@@ -235,7 +235,7 @@ def _read_table(source: Source, table: Item, outline: Outline, threads: int | No
         )
     )
     starts[0] = filled = 0
-    for block, content, _ in reading.decode_blocks(source, table.blocks, threads):
+    for block, content in reading.decode_blocks(source, table.blocks, threads):
         _require(block.size % dtype.itemsize == 0)
         cells, start = content.view(dtype), block.position // dtype.itemsize
         places = np.flatnonzero(cells != 0)

@@ -94,9 +94,9 @@ class Header(NamedTuple):
             packed += wire.sized(b"" if self.npy_header == usual else self.npy_header)
         return packed
 
-    def seed(self) -> int:
+    def seed(self, packed: bytes = b"") -> int:
         """What ties each block's checksum to this header."""
-        return xxhash.xxh3_64_intdigest((self.as_read or self.pack()) + self.npy_header)
+        return xxhash.xxh3_64_intdigest((packed or self.as_read or self.pack()) + self.npy_header)
 
 
 class _Recorder(wire.Reader):

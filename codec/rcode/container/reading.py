@@ -17,11 +17,10 @@ from rcode.models import catalog, zstd
 
 
 class Decoded(NamedTuple):
-    """A block's content as 1-D uint8, which is of no use if there is an `error`."""
+    """A block's content as 1-D uint8."""
 
     block: Block
     content: np.ndarray
-    error: FormatError | None
 
 
 def headers(source: Source) -> Iterator[Header]:
@@ -48,7 +47,7 @@ def frame_blocks(source: Source, header: Header) -> Iterator[Block]:
             raise FormatError("the data is damaged: a block is missing or out of order")
 
 
-def try_blocks(
+def decode_blocks(
     source: Source,
     blocks: Iterable[Block],
     threads: int | None,
@@ -61,63 +60,50 @@ def try_blocks(
     """
     jobs = (partial(_begin, block, block.payload(source), out) for block in blocks)
     previous = None
-    for decoded, payload in in_order(jobs, threads):
-        if decoded.block.form == Form.CHAINED:
-            decoded = _finish_chained(decoded, payload, (previous, known))
+    for decoded, unread in in_order(jobs, threads):
+        if unread is not None:
+            _decode_chained(decoded, unread, (previous, known))
         yield decoded
         previous = decoded
-
-
-def decode_blocks(
-    source: Source,
-    blocks: Iterable[Block],
-    threads: int | None,
-    out: np.ndarray | None = None,
-    known: Decoded | None = None,
-) -> Iterator[Decoded]:
-    """Like `try_blocks`, but the first damaged block raises its error."""
-    for decoded in try_blocks(source, blocks, threads, out, known):
-        if decoded.error:
-            raise decoded.error
-        yield decoded
 
 
 def allocate(size: int) -> np.ndarray:
     try:
         return np.empty(size, np.uint8)
     except MemoryError:
-        raise FormatError(f"the data needs {size:,} bytes, more than fits in memory") from None
+        raise too_large(size) from None
 
 
-def _begin(block: Block, payload: memoryview, out: np.ndarray | None) -> tuple[Decoded, memoryview]:
+def too_large(size: int) -> FormatError:
+    return FormatError(f"the data needs {size:,} bytes, more than fits in memory")
+
+
+def _begin(
+    block: Block, payload: memoryview, out: np.ndarray | None
+) -> tuple[Decoded, memoryview | None]:
+    """Decode a block or, if it is chained and must wait its turn, hand back its payload."""
     content = allocate(block.size) if out is None else out[block.position : block.end]
     if block.form == Form.CHAINED:
-        return Decoded(block, content, None), payload
-    return _decode(block, payload, content), memoryview(b"")
+        return Decoded(block, content), payload
+    if block.size:
+        _decode_values(block, payload, content)
+    _verify(block, content)
+    return Decoded(block, content), None
 
 
-def _finish_chained(
-    begun: Decoded, payload: memoryview, earlier: Iterable[Decoded | None]
-) -> Decoded:
+def _decode_chained(begun: Decoded, payload: memoryview, earlier: Iterable[Decoded | None]) -> None:
+    block, content = begun
     for previous in earlier:
-        if previous and not previous.error and previous.block.end == begun.block.position:
-            return _decode(
-                begun.block, payload, begun.content, prefix_of(previous.content, begun.block.header)
-            )
-    return begun._replace(error=FormatError("a block repeats parts of one that is damaged"))
-
-
-def _decode(block: Block, payload: memoryview, content: np.ndarray, prefix: bytes = b"") -> Decoded:
-    try:
-        if block.form == Form.CHAINED:
+        if previous and previous.block.end == block.position:
+            prefix = prefix_of(previous.content, block.header)
             zstd.decode(payload, units_of(content, block.header), prefix)
-        elif block.size:
-            _decode_values(block, payload, content)
-        if checksum(digest(content, block.seed, block.position), block.is_last) != block.checksum:
-            raise FormatError("the data is damaged: a block's checksum is wrong")
-    except FormatError as error:
-        return Decoded(block, content, error)
-    return Decoded(block, content, None)
+            return _verify(block, content)
+    raise FormatError("a block repeats parts of one that is damaged")
+
+
+def _verify(block: Block, content: np.ndarray) -> None:
+    if checksum(digest(content, block.seed, block.position), block.is_last) != block.checksum:
+        raise FormatError("the data is damaged: a block's checksum is wrong")
 
 
 def _decode_values(block: Block, payload: memoryview, content: np.ndarray) -> None:

@@ -30,36 +30,53 @@ class Loss(NamedTuple):
     stop: int | None = None  # None if the end is unknown
 
 
-class Survey(NamedTuple):
-    items: list[Item]  # with their sound blocks only
-    losses: list[Loss]
+class Survey:
+    """The items in damaged data, each with its sound blocks only, and the losses among them."""
 
+    def __init__(self, source: Source) -> None:
+        self.items: list[Item] = []
+        self.losses: list[Loss] = []
+        self._numbers = itertools.count(1)
+        self._sound_end = 0  # in the compressed data
+        self._claims: list[int] = []  # the positions that damaged blocks have claimed since
+        size = source.make_seekable()
+        for offset, block, is_sound in _candidates(source, size):
+            if is_sound:
+                self._add(block, offset)
+            else:
+                self._claims.append(block.position)
+        self._end_item(is_followed_by_damage=size > self._sound_end)
 
-def survey(source: Source) -> Survey:
-    size = source.make_seekable()
-    found = Survey([], [])
-    numbers = itertools.count(1)
-    previous = None
-    suspects: list[int] = []
-    for offset, (block, _, error) in _candidates(source, size):
-        if error:
-            suspects.append(block.position)
-            continue
-        if previous and _continues(found.items[-1], block):
-            start = previous.end
+    def _add(self, block: Block, offset: int) -> None:
+        if self.items and _continues(self.items[-1].blocks[-1], block):
+            reached = self.items[-1].size
         else:
             # If the new item lacks its start, that accounts for the bytes that were passed over.
-            found.losses.extend(
-                _lost_end(previous, None if block.position else offset, suspects, numbers)
-            )
-            found.items.append(Item(block.header, []))
-            start = 0
-        found.losses.extend(_lost(previous, block.header, start, block.position, suspects, numbers))
-        found.items[-1].blocks.append(block)
-        next(numbers)
-        previous, suspects = block, []
-    found.losses.extend(_lost_end(previous, size, suspects, numbers))
-    return found
+            self._end_item(is_followed_by_damage=offset > self._sound_end and not block.position)
+            self.items.append(Item(block.header, []))
+            reached = 0
+        self._lose_between(block.header, reached, block.position)
+        self.items[-1].blocks.append(block)
+        next(self._numbers)
+        self._sound_end, self._claims = block.payload_end, []
+
+    def _end_item(self, is_followed_by_damage: bool) -> None:
+        last = self.items[-1].blocks[-1] if self.items else None
+        if not last or last.is_last:
+            if is_followed_by_damage:
+                self._lose(None)
+        elif not last.header.is_open and last.end < last.header.nbytes:
+            self._lose_between(last.header, last.end, last.header.nbytes)
+        else:
+            self._lose(last.header, last.end)
+
+    def _lose_between(self, header: Header, start: int, stop: int) -> None:
+        borders = sorted({start, stop, *(claim for claim in self._claims if start < claim < stop)})
+        for low, high in itertools.pairwise(borders):
+            self._lose(header, low, high)
+
+    def _lose(self, header: Header | None, start: int = 0, stop: int | None = None) -> None:
+        self.losses.append(Loss(next(self._numbers), self._sound_end, header, start, stop))
 
 
 def recovered(source: Source, items: list[Item], threads: int | None) -> Iterator[wire.Bytes]:
@@ -82,7 +99,7 @@ def _recovered(source: Source, item: Item, threads: int | None) -> Iterator[wire
     else:
         yield npy.usual_header(header.dtype, shape, header.is_fortran)
     reached = 0
-    for block, content, _ in reading.decode_blocks(source, item.blocks, threads):
+    for block, content in reading.decode_blocks(source, item.blocks, threads):
         yield from _zeros(block.position - reached)
         yield content.data
         reached = block.end
@@ -94,8 +111,8 @@ def _zeros(count: int) -> Iterator[bytes]:
         yield bytes(min(BLOCK_BYTES, count - start))
 
 
-def _candidates(source: Source, size: int) -> Iterator[tuple[int, reading.Decoded]]:
-    """Each place where a block seems to begin, and what came of decoding it."""
+def _candidates(source: Source, size: int) -> Iterator[tuple[int, Block, bool]]:
+    """Each place where a block seems to begin, and whether it decodes there."""
     # The last header that a sound block vouched for, and any read since. All frames of bytes
     # have the same one, so that it can be guessed where it is damaged.
     headers = [Header(Kind.BYTES)]
@@ -103,10 +120,13 @@ def _candidates(source: Source, size: int) -> Iterator[tuple[int, reading.Decode
     offset = 0
     while offset < size:
         for block in _blocks_at(source, offset, headers):
-            [decoded] = reading.try_blocks(source, [block], threads=1, known=sound)
-            yield offset, decoded
-            if not decoded.error:
-                sound, headers, offset = decoded, [block.header], block.payload_end
+            try:
+                [sound] = reading.decode_blocks(source, [block], threads=1, known=sound)
+            except FormatError:
+                yield offset, block, False
+            else:
+                yield offset, block, True
+                headers, offset = [block.header], block.payload_end
                 break
         else:
             offset = _next_beginning(source, offset + 1, size)
@@ -136,42 +156,13 @@ def _next_beginning(source: Source, offset: int, size: int) -> int:
     return size
 
 
-def _continues(item: Item, block: Block) -> bool:
-    last = item.blocks[-1]
+def _continues(last: Block, block: Block) -> bool:
+    """Whether two blocks belong to one item."""
     old, new = last.header, block.header
     if block.position < last.end:
         return False
-    if new.seed() == old.seed():
+    if block.seed == last.seed:
         return not last.is_last
     has_same_rows = (new.dtype, new.shape[1:]) == (old.dtype, old.shape[1:])
     is_extensible = old.kind in EXTENSIBLE_KINDS or old.kind == Kind.MORE_ROWS
     return new.kind == Kind.MORE_ROWS and is_extensible and has_same_rows
-
-
-def _lost(
-    previous: Block | None,
-    header: Header,
-    start: int,
-    stop: int,
-    suspects: list[int],
-    numbers: Iterator[int],
-) -> Iterator[Loss]:
-    """The content from `start` to `stop`, parted where damaged blocks claimed to begin."""
-    borders = sorted({start, stop, *(place for place in suspects if start < place < stop)})
-    for low, high in itertools.pairwise(borders):
-        yield Loss(next(numbers), previous.payload_end if previous else 0, header, low, high)
-
-
-def _lost_end(
-    previous: Block | None, resumed: int | None, suspects: list[int], numbers: Iterator[int]
-) -> Iterator[Loss]:
-    """What is missing after an item's last sound block, where sound data goes on at `resumed`."""
-    offset = previous.payload_end if previous else 0
-    if previous and not previous.is_last:
-        header = previous.header
-        if not header.is_open and previous.end < header.nbytes:
-            yield from _lost(previous, header, previous.end, header.nbytes, suspects, numbers)
-        else:
-            yield Loss(next(numbers), offset, header, previous.end)
-    elif resumed is not None and resumed > offset:
-        yield Loss(next(numbers), offset, None)

@@ -33,7 +33,8 @@ class FrameWriter:
 
     def __init__(self, header: Header, write: Write, settings: Settings, threads: int | None):
         self._header = header
-        self._seed = header.seed()
+        self._packed = header.pack()
+        self._seed = header.seed(self._packed)
         self._write = write
         self._settings = settings
         self._pipeline: Pipeline[Encoded] = Pipeline(threads)
@@ -84,7 +85,7 @@ class FrameWriter:
     def _write_held(self, is_last: bool) -> None:
         if self._held:
             fields = block.pack_fields(self._header, self._held, self._is_first, is_last)
-            self._write(self._header.pack() + fields if self._is_first else fields)
+            self._write(self._packed + fields if self._is_first else fields)
             self._write(self._held.coded.payload)
             self._is_first = False
 
