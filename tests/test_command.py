@@ -145,11 +145,8 @@ def test_damaged_blocks_are_named_and_the_others_salvaged():
     assert "checksum" in fails("decompress", "x.rcd")
     assert listing() == ["a", "x.rcd"]
     loss = "block 2 is damaged or missing: lost bytes 328 to 527, which are rows 10 to 19"
-    assert (
-        fails("test", "x.rcd")
-        == fails("decompress", "--salvage", "--rm", "x.rcd")
-        == f"rcode: x.rcd: {loss}"
-    )
+    assert loss in fails("test", "x.rcd")
+    assert fails("decompress", "--salvage", "--rm", "x.rcd") == f"rcode: x.rcd: {loss}"
     array[10:20] = 0
     assert_identical(np.load("x"), array)
     assert Path("x.rcd").exists()

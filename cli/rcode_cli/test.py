@@ -36,9 +36,9 @@ def _test(source: sources.Input, threads: int | None, quiet: bool) -> bool:
             data.position = 0
             if not found.losses or not (found.items or data.take_some(len(MAGIC)) == MAGIC):
                 raise
-            for loss in found.losses:
-                cause = "" if loss.header else f" ({error})"
-                messages.say(f"{source.name}: {damage.describe(loss)}{cause}")
+            first, *others = map(damage.describe, found.losses)
+            for line in (f"{first} ({error})", *others):
+                messages.say(f"{source.name}: {line}")
             return False
     if not quiet:
         click.echo(f"{messages.printable(source.name)}: OK")

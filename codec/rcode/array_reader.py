@@ -11,7 +11,7 @@ import numpy as np
 
 from rcode import files
 from rcode.container import items, reading
-from rcode.container.block import Form
+from rcode.container.block import Block, Form
 from rcode.container.header import Kind
 from rcode.container.pipeline import check_threads
 
@@ -97,13 +97,11 @@ class ArrayReader:
         first = bisect.bisect_right(self._starts, rows[0] * row_bytes) - 1
         stop = bisect.bisect_left(self._starts, (rows[-1] + 1) * row_bytes)
         blocks = self._item.blocks
-        return [
-            number
-            for number in range(first, stop)
-            if _overlap(
-                rows, blocks[number].position // row_bytes, -(-blocks[number].end // row_bytes)
-            )
-        ]
+
+        def holds_a_row(block: Block) -> bool:  # a long step may pass over it
+            return bool(_overlap(rows, block.position // row_bytes, -(-block.end // row_bytes)))
+
+        return [number for number in range(first, stop) if holds_a_row(blocks[number])]
 
     def _decode(self, numbers: list[int]) -> Iterator[reading.Decoded]:
         blocks = self._item.blocks
@@ -112,7 +110,8 @@ class ArrayReader:
         for number in numbers:
             while number not in needed and not (latest and blocks[number] is latest.block):
                 needed.add(number)
-                number -= blocks[number].form == Form.CHAINED
+                if blocks[number].form == Form.CHAINED:
+                    number -= 1
         if latest:
             yield latest
         wanted = [blocks[number] for number in sorted(needed)]
