@@ -283,12 +283,22 @@ def count_ones(_: Any, bits: Any) -> Any:
 
 @_primitive
 def lowest_one(_: Any, bits: Any) -> Any:
-    """The position of the lowest set bit."""
+    """The position of the lowest set bit; the type's width if there is none."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
 
     return bits(bits), emit
+
+
+@_primitive
+def highest_one(_: Any, bits: Any) -> Any:
+    """The position of the highest set bit of a positive int64."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(arguments[0].type(63), builder.ctlz(arguments[0], cgutils.false_bit))
+
+    return types.int64(types.int64), emit
 
 
 def _define(functions: list[Callable], methods: tuple[str, str, str], relation: str = "") -> None:

@@ -42,6 +42,7 @@ class Model(IntEnum):
     PALETTE = 11
     SCALED = 12
     DIFFERENCES = 13
+    EDGES = 14
 
 
 _INTEGER_MODELS = frozenset(

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from rcode.models import differences, lanes, palette, scaled, sparse, stored, symmetric, transposed
-from rcode.models.catalog import Coded, Encode
+from rcode.models import differences, edges, lanes, palette, scaled, sparse, stored, symmetric, transposed
+from rcode.models.catalog import Coded, Encode, Model
+from rcode.models.glance import GLANCE, glance_at
 
-_GLANCE = 2048  # values that decide which reshapings are worth a full pass
 LEAST_BYTES = 24  # fewer do not pay for a recipe
 _SPARSE_FROM = 10**6 + 2**16  # values; a smaller block affords the lanes on every zero
 _SPARSE = 0.1
@@ -19,20 +19,29 @@ _VALUES_AN_ENTRY = 8  # for a palette to pay
 
 # Given a block, a sorted glance at it and the coder for parts: the coded block, or None to pass.
 Step = Callable[[np.ndarray, np.ndarray, Encode], Coded | None]
+# Told of each part that mixtures code, for a report.
+Note = Callable[[np.ndarray, Coded], None]
 
 
-def encode(values: np.ndarray, encode_lanes: Encode = lanes.encode, first_step: int = 0) -> Coded:
+def encode(values: np.ndarray, note: Note | None = None, first_step: int = 0) -> Coded:
     """Code a C-contiguous, native-endian, non-empty array of booleans or integers."""
     if stored.plain_size(values) < LEAST_BYTES:
         return stored.encode(values)
-    glance = np.sort(values.reshape(-1)[:: values.size // _GLANCE | 1], kind="stable")
+    glance = glance_at(values)
     if glance[0] == glance[-1] and values.min() == values.max():
         return palette.encode(values, glance[:1], stored.encode)
     for number in range(first_step, len(_STEPS)):
-        encode_part = partial(encode, encode_lanes=encode_lanes, first_step=number + 1)
-        if coded := _STEPS[number](values, glance, encode_part):
-            return coded
-    return encode_lanes(values)
+        if coded := _STEPS[number](values, glance, partial(encode, note=note, first_step=number + 1)):
+            break
+    else:
+        coded = lanes.encode(values)
+    if note and coded.model in (Model.LANES, Model.EDGES):
+        note(values, coded)
+    return coded
+
+
+def _edges(values: np.ndarray, *_: object) -> Coded | None:
+    return edges.encode(values)
 
 
 def _symmetric(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
@@ -56,11 +65,22 @@ def _differences(values: np.ndarray, glance: np.ndarray, encode_part: Encode) ->
     spread = int(glance[-1 - glance.size // 8]) - int(glance[glance.size // 8])
     if spread < _FLOAT_RANGE:
         return None
-    flat, stride = values.reshape(-1), values.size // _GLANCE | 1
+    flat, stride = values.reshape(-1), values.size // GLANCE | 1
     later, earlier = flat[1::stride], flat[:-1:stride]
     changes = np.sort(np.abs(later.astype(np.float64) - earlier))
     is_smooth = changes[changes.size * 3 // 4] * _SMOOTH < spread
     return differences.encode(values, encode_part) if is_smooth else None
+
+
+def _two_valued(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
+    """A mask that is stored as integers."""
+    if values.dtype == bool or np.count_nonzero(glance[1:] != glance[:-1]) > 1:
+        return None
+    ends = np.array([values.min(), values.max()])
+    if glance[0] not in ends or glance[-1] not in ends:
+        return None
+    is_mask = sum(np.count_nonzero(values == end) for end in ends) == values.size
+    return palette.encode(values, ends, encode_part) if is_mask else None
 
 
 def _lattice(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
@@ -73,7 +93,7 @@ def _lattice(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Cod
     # A hole beside a value that came up this often is no accident.
     sure = rises[repeats >= _VALUES_AN_ENTRY]
     has_holes = np.count_nonzero(sure > 1) * 4 > max(sure.size, 1) and sure.size != 1
-    if rises.size > 1 and not has_holes and np.gcd.reduce(rises) == 1:
+    if not has_holes and np.gcd.reduce(rises) <= 1:
         return None
     least, greatest = int(values.min()), int(values.max())
     if rises.size > glance.size // _VALUES_AN_ENTRY:
@@ -81,7 +101,7 @@ def _lattice(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Cod
         if step > 1 and (greatest - least) // step < 2**32:
             return scaled.encode_multiples(values, least, step, encode_part)
     entries = palette.entries_of(values, least, greatest)
-    is_dense = len(entries) > 2 and len(entries) * 10 > (greatest - least) * 9
+    is_dense = len(entries) * 10 > (greatest - least) * 9
     if is_dense or len(entries) > min(values.size // _VALUES_AN_ENTRY, palette.MAX_ENTRIES):
         return None
     return palette.encode(values, entries, encode_part)
@@ -100,4 +120,4 @@ def _wide(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | Non
 
 
 # A step's parts go through the later steps only, which bounds how deep models nest.
-_STEPS: tuple[Step, ...] = (_symmetric, _transposed, _differences, _sparse, _lattice, _wide)
+_STEPS: tuple[Step, ...] = (_two_valued, _symmetric, _edges, _transposed, _differences, _sparse, _lattice, _wide)

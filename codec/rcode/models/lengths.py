@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode import exact
+from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS
 from rcode.coders.interleaved import SLOT_BITS
 from rcode.families.minimax import log_symbols_sum
-from rcode.models import catalog, choice, default, lanes, mixing
+from rcode.models import catalog, choice, default, edges, lanes, mixing
 from rcode.models.catalog import Coded, Model
-from rcode.models.lanes import machine
 from rcode.models.lanes.recipe import Tokens
 
 
@@ -26,14 +26,13 @@ class Lengths(NamedTuple):
 def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     parts: list[tuple[float, ...]] = []
 
-    def encode_and_measure(part: np.ndarray) -> Coded:
-        coded = lanes.encode(part)
-        parts.append((8 * len(coded.payload), *_lanes_lengths(part)))
-        return coded
+    def note(part: np.ndarray, coded: Coded) -> None:
+        lengths = _of_edges(part) if coded.model == Model.EDGES else _of_lanes(part)
+        parts.append((8 * len(coded.payload), *lengths))
 
-    reshaped = default.encode(values, encode_and_measure)
-    in_lanes, ideal, model, coded, minimax = np.sum([(0,) * 5, *parts], axis=0).tolist()
-    besides = 8 * len(reshaped.payload) - in_lanes
+    reshaped = default.encode(values, note)
+    in_parts, ideal, model, coded, minimax = np.sum([(0,) * 5, *parts], axis=0).tolist()
+    besides = 8 * len(reshaped.payload) - in_parts
     model, coded = model + besides, coded + besides
 
     chosen = choice.best_of(reshaped, values, level)
@@ -45,30 +44,46 @@ def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     return Lengths(description, ideal + besides, model, coded, minimax)
 
 
-def _lanes_lengths(values: np.ndarray) -> tuple[float, float, float, float]:
+def _of_lanes(values: np.ndarray) -> tuple[float, float, float, float]:
+    from rcode.models.lanes import machine
+
     recipe = lanes.recipe_for(values)
     encoding = machine.encode(recipe, values, traced=True)
-    cells, counts = np.unique(encoding.trace.view(np.int64), return_counts=True)
-    contexts, tokens = cells.view(np.int32).reshape(-1, 2).T
-    is_value = contexts < recipe.contexts
-    _, context_of = np.unique(contexts[is_value], return_inverse=True)
-    counts = counts[is_value]
-    totals = np.bincount(context_of, counts)
-    ideal = np.sum(counts * np.log2(totals[context_of] / counts))
+    contexts, tokens = encoding.trace[encoding.trace[:, 0] < recipe.contexts].T
+    symbols = np.count_nonzero(np.bincount(tokens)) if recipe.tokens else 2
+    ideal, minimax = _ideal_and_minimax(contexts, tokens, int(symbols))
     if recipe.tokens:
-        ideal += np.dot(counts, _raw_bits(recipe.tokens, tokens[is_value]))
+        ideal += _raw_bits(recipe.tokens, tokens)
 
     befores, lasts = encoding.intervals.view(np.int16).reshape(-1, 2).T
     uses = np.bincount(lasts.astype(np.int32) - befores)
     sizes = np.flatnonzero(uses)
-    model = np.sum(uses[sizes] * (SLOT_BITS - np.log2(sizes))) + encoding.raw_bits
-
-    symbols = 2 if recipe.tokens is None else np.unique(tokens[is_value]).size
-    lengths, times = np.unique(totals, return_counts=True)
-    minimax = np.dot(times, [log_symbols_sum(symbols, length) for length in lengths.tolist()])
-    return ideal, model, 8 * len(encoding.data), minimax / exact.LN2
+    model = float(np.sum(uses[sizes] * (SLOT_BITS - np.log2(sizes)))) + encoding.raw_bits
+    return ideal, model, 8 * len(encoding.data), minimax
 
 
-def _raw_bits(rule: Tokens, tokens: np.ndarray) -> np.ndarray:
+def _raw_bits(rule: Tokens, tokens: np.ndarray) -> int:
     octaves = tokens - (rule.marker is not None) >> rule.fineness
-    return np.where(octaves >= 4, octaves - 2, 0)
+    return int(np.sum(octaves[octaves >= 4] - 2))
+
+
+def _of_edges(values: np.ndarray) -> tuple[float, float, float, float]:
+    from rcode.models.edges import scan
+
+    template = edges.template_for(values)
+    assert template is not None
+    coded_bytes, place_bits, decisions = scan.traced(template, values)
+    outcomes, chances = np.divmod(decisions, CERTAIN)
+    ideal, minimax = _ideal_and_minimax(outcomes >> 1, outcomes & 1, 2)
+    model = float(np.sum(PROBABILITY_BITS - np.log2(chances)))
+    return ideal + place_bits, model + place_bits, 8 * coded_bytes, minimax
+
+
+def _ideal_and_minimax(contexts: np.ndarray, tokens: np.ndarray, symbols: int) -> tuple[float, float]:
+    width = int(tokens.max()) + 1
+    counts = np.bincount(contexts * width + tokens)
+    cells, totals = np.flatnonzero(counts), np.bincount(contexts)
+    ideal = np.sum(counts[cells] * np.log2(totals[cells // width] / counts[cells]))
+    lengths, times = np.unique(totals[totals > 0], return_counts=True)
+    sums = [log_symbols_sum(symbols, float(length)) for length in lengths]
+    return float(ideal), float(np.dot(times, sums)) / exact.LN2

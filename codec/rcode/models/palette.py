@@ -10,6 +10,7 @@ from rcode.models.catalog import Coded, Encode, Model
 MAX_ENTRIES = 2**16
 
 _DENSE_SPAN = 2**20  # up to here, a table over the range is quicker than sorting
+_PIECE = 2**15
 
 
 def entries_of(values: np.ndarray, least: int, greatest: int) -> np.ndarray:
@@ -36,7 +37,9 @@ def encode(values: np.ndarray, entries: np.ndarray, encode_part: Encode) -> Code
     if len(entries) > 1:
         least, span = int(entries[0]), int(entries[-1]) - int(entries[0])
         dtype = _rank_dtype(len(entries))
-        if span < min(_DENSE_SPAN, 16 * values.size):
+        if len(entries) == 2:
+            ranks = values != entries[0]
+        elif span < min(_DENSE_SPAN, 16 * values.size):
             rank_of = np.zeros(span + 1, dtype)
             rank_of[_above(entries, least)] = np.arange(len(entries))
             ranks = rank_of[_above(values, least)]
@@ -57,9 +60,16 @@ def decode(payload: memoryview, out: np.ndarray) -> None:
     ranks = np.empty(out.shape, _rank_dtype(len(entries)))
     catalog.decode_nested(reader, ranks)
     ranks = ranks.view(f"u{ranks.itemsize}")
+    if len(entries) == 2:
+        np.multiply(ranks, steps[1], out=words)
+        words += steps[0]
+        return
     if ranks.max() >= len(entries):
         raise FormatError("the data is damaged: a value is not in its block's palette")
-    words[...] = entries[ranks]
+    # In pieces, because `take` first widens its indices to 64 bits.
+    for start in range(0, out.size, _PIECE):
+        piece = slice(start, start + _PIECE)
+        entries.take(ranks.reshape(-1)[piece], out=words.reshape(-1)[piece], mode="clip")
 
 
 def describe(payload: memoryview) -> str:

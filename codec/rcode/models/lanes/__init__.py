@@ -14,7 +14,7 @@ from rcode.models.lanes.recipe import Recipe
 def recipe_for(values: np.ndarray) -> Recipe:
     from rcode.models.lanes.search import bits, numbers
 
-    return (bits if values.dtype == bool else numbers).fit(values).recipe
+    return (bits if values.dtype == bool else numbers).fit(values)
 
 
 def encode(values: np.ndarray) -> Coded:

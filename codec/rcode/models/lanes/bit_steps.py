@@ -6,9 +6,9 @@ import numpy as np
 
 from rcode.coders import interleaved
 from rcode.coders.interleaved import GROUP, SLOTS, Stream
-from rcode.jit import helper, inline
+from rcode.jit import inline
 from rcode.models.lanes import bit_mixtures
-from rcode.models.lanes.bit_mixtures import MATURE, UNSEEN, BitMixtures
+from rcode.models.lanes.bit_mixtures import MATURE, BitMixtures
 from rcode.models.lanes.contexts import Program
 from rcode.models.lanes.step import Lanes, Step, is_present, lot_of, remember
 from rcode.vector import convert, gather, load, lowest_one, store, to_bits, where
@@ -22,17 +22,9 @@ class BitCoder(NamedTuple):
 
 def code(coder: BitCoder, program: Program, lanes: Lanes, step: Step) -> bool:
     mixtures, stream = coder.mixtures, coder.stream
-    unseen = 0
-    for lane in range(0, step.lanes, GROUP):
-        state = convert(gather(mixtures.states, lanes.context, lane, GROUP), np.int32)
-        store(lanes.lookup, lane, state)
-        unseen |= to_bits(state == UNSEEN) << lane
-    if unseen:
-        _inherit(mixtures, lanes.context, lanes.lookup, unseen)
-
     at, routines = stream.cursor[0], 0
     for lane in range(0, step.lanes, GROUP):
-        state, present = load(lanes.lookup, lane, GROUP), is_present(program, lanes, lane)
+        state = convert(gather(mixtures.states, lanes.context, lane, GROUP), np.int32)
         last_zero = (state - 1) & (SLOTS - 1)
         if coder.decoding:
             one = interleaved.slots_of(lanes.state, lane) > last_zero
@@ -40,7 +32,7 @@ def code(coder: BitCoder, program: Program, lanes: Lanes, step: Step) -> bool:
             start = where(one, last_zero + 1, 0)
             at = interleaved.advance(lanes.state, lane, start, size, stream.words, at)
         else:
-            one = (load(step.values, step.value_at + lane, GROUP) > 0) & present
+            one = (load(step.values, step.value_at + lane, GROUP) > 0) & is_present(program, lanes, lane)
             before, last = where(one, last_zero, -1), where(one, SLOTS - 1, last_zero)
             size = last - before
             store(stream.intervals, at, interleaved.interval_of(before, last))
@@ -56,14 +48,6 @@ def code(coder: BitCoder, program: Program, lanes: Lanes, step: Step) -> bool:
     if lot_of(step) >> 32 - mixtures.thinning == 0:
         _learn(mixtures, lanes, step.active & routines, np.float32(1 << mixtures.thinning))
     return not coder.decoding or interleaved.has_words(stream, step.lanes)
-
-
-@helper
-def _inherit(mixtures: BitMixtures, contexts: np.ndarray, states: np.ndarray, unseen: int) -> None:
-    while unseen:
-        lane = lowest_one(unseen)
-        unseen &= unseen - 1
-        states[lane] = bit_mixtures.inherit(mixtures, np.uint32(contexts[lane]))
 
 
 @inline

@@ -149,6 +149,12 @@ def estimate(program: Program, position: int) -> None:
 
 
 @inline
+def bin_of(value: Vector, shift: int, lowest: int, bins: int) -> Vector:
+    step = view(where(value > 0, value, 0), np.int32) >> shift
+    return clip(step - lowest, 0, bins - 1)
+
+
+@inline
 def classify(program: Program, position: int, active: int) -> Vector:
     """The contexts of WIDTH lanes; `active` has a bit for each."""
     history, context = program.history, full(WIDTH, np.int32(0))
@@ -157,8 +163,7 @@ def classify(program: Program, position: int, active: int) -> Vector:
         context = (context << field.bits) | (flags & (1 << field.bits) - 1)
     for scale in program.scales:
         value = load(history, position + scale.at, WIDTH)
-        step = view(where(value > 0, value, 0), np.int32) >> scale.shift
-        context = context * scale.bins + clip(step - scale.lowest, 0, scale.bins - 1)
+        context = context * scale.bins + bin_of(value, scale.shift, scale.lowest, scale.bins)
     if ~active & (1 << WIDTH) - 1:
         context = where(from_bits(active, WIDTH), context, program.void)
     return context

@@ -9,10 +9,8 @@ from rcode.errors import FormatError
 
 MAX_LANE_BITS = 6  # a step's lanes fit one 64-bit mask
 MAX_LANES = 1 << MAX_LANE_BITS
-MAX_NODES = 15
-MAX_TERMS = 31  # in one node
-MAX_FIELDS = 31
-MAX_BIT_CONTEXTS = 2**22
+MAX_FIELD_BITS = 16
+MAX_BIT_CONTEXTS = 2**20
 MAX_TOKEN_CONTEXTS = 2**12
 MAX_DISTANCE = 2**26
 
@@ -85,7 +83,7 @@ class Tokens(NamedTuple):
 
 class Learning(NamedTuple):
     memory: int  # log2 of the count at which a context's counts halve
-    borrowing: int  # tokens: the weight of neighbouring contexts; bits: the parent's mask
+    borrowing: int  # the counts that a context's tokens borrow from the contexts beside it
     thinning: int  # log2 of the steps for each one that mature contexts learn from
 
 
@@ -177,8 +175,9 @@ def write(recipe: Recipe) -> bytes:
         len(recipe.nodes) << 4 | recipe.walk << 3 | lane_bits,
         len(recipe.fields) << 3 | len(recipe.scales) << 1 | (recipe.tokens is not None),
         memory << 3 | thinning,
+        borrowing,
     ]
-    parts = [bytes(head), wire.varint(borrowing, recipe.width)]
+    parts = [bytes(head), wire.varint(recipe.width)]
     parts += map(_write_node, recipe.nodes)
     parts += (_write_place(bits - 1, up, left) for up, left, bits in recipe.fields)
     parts += (
@@ -191,8 +190,8 @@ def write(recipe: Recipe) -> bytes:
 
 
 def read(reader: wire.Reader) -> Recipe:
-    layout, sizes, pace = reader.take(3)
-    borrowing, width = reader.varint(MAX_BIT_CONTEXTS), reader.varint(MAX_DISTANCE)
+    layout, sizes, pace, borrowing = reader.take(4)
+    width = reader.varint(MAX_DISTANCE)
     nodes = tuple(_read_node(reader) for _ in range(layout >> 4))
     places = [_read_place(reader) for _ in range(sizes >> 3)]
     fields = tuple(Field(up, left, nibble + 1) for nibble, up, left in places)

@@ -143,7 +143,7 @@ def scatter(gaps: np.ndarray, entries: np.ndarray, order: Order, out: np.ndarray
 @kernel
 def _scatter(gaps: np.ndarray, entries: np.ndarray, order: Order, out: np.ndarray) -> int:
     """Return the number of entries placed."""
-    index, cell, first_column = np.uint64(0), -1, np.uint64(0)
+    index, cell, first_column = np.uint32(0), -1, np.uint64(0)
     for width in order.class_widths:
         while index < gaps.size and cell + gaps[index] + 1 < width * order.rows.size:
             cell += gaps[index] + 1
@@ -152,7 +152,7 @@ def _scatter(gaps: np.ndarray, entries: np.ndarray, order: Order, out: np.ndarra
             if order.columns.size:
                 column = np.uint64(order.columns[first_column + column])
             out[order.rows[rank] * np.uint64(order.width) + column] = entries[index]
-            index += np.uint64(1)
+            index = np.uint32(index + 1)
         cell -= width * order.rows.size
         first_column += np.uint64(width)
     return np.int64(index)

@@ -17,17 +17,14 @@ from rcode.models.lanes.tokens import rule_of
 _MAX_CONTEXTS = 1024
 _MAX_ALPHABET = 250
 _LARGE = 16  # counts from here on have raw bits, so more than their rate may matter
+_SOME = 32  # one non-zero in this many
 _SUBTRACT_FROM = 24.0  # a Poisson peak is narrower than a token from about here
 _SCALE_BITS = 24  # what a scale adds to a recipe
-_NODE_BITS = 64
+_TERM_BITS = 64  # and a term, with the nodes behind it
 _SPARE_TOKENS = 8  # beyond those that the points had
-_WORTH_THE_TIME = 0.998
+_WORTH_THE_TIME = 0.997  # the size at which a more elaborate recipe starts to win
 _FINE_TOKENS_FROM = 2**15  # values, enough to learn twice as many counts
-
-
-class Fit(NamedTuple):
-    bits: float  # an estimate
-    recipe: Recipe
+_LEARNING = Learning(memory=16, borrowing=32, thinning=3)
 
 
 class _Candidate(NamedTuple):
@@ -37,41 +34,42 @@ class _Candidate(NamedTuple):
     scales: tuple[Scale, ...]
 
 
-def fit(values: np.ndarray) -> Fit:
+def fit(values: np.ndarray) -> Recipe:
     survey = Survey(values, outline_of(values))
-    bits, level, tokens, scales = min(_candidates(survey), key=lambda candidate: candidate.bits)
+    best, *others = _candidates(survey)
+    for other in others:
+        if other.bits < best.bits * _WORTH_THE_TIME:
+            best = other
     geometry = survey.block_geometry
-    graph = level.graph(geometry)
-    features.spread_features(graph)
-    neighbours = [(1,), (0, 1)][: len(geometry.axes)] if tokens.marker is not None else []
-    recipe = Recipe(
-        min(geometry.lanes, lanes_for(values.size, bits / 8)),
-        geometry.walk,
-        geometry.width,
-        Learning(memory=16, borrowing=32, thinning=3),
-        tuple(graph.nodes),
-        tuple(Field(*geometry.place(*steps), 1) for steps in neighbours),
-        scales,
-        tokens,
+    graph = best.level.graph(geometry)
+    if any(scale.plane >= graph.next_plane for scale in best.scales):
+        features.spread_features(graph)
+    # Markers come in patches, so a context says whether the neighbours are markers.
+    neighbours = [(1,), (0, 1)][: len(geometry.axes)] if best.tokens.marker is not None else []
+    fields = tuple(Field(*geometry.place(*steps), 1) for steps in neighbours)
+    lanes = min(geometry.lanes, lanes_for(values.size, best.bits / 8))
+    layout = (lanes, geometry.walk, geometry.width)
+    return features.pruned(
+        Recipe(*layout, _LEARNING, tuple(graph.nodes), fields, best.scales, best.tokens)
     )
-    return Fit(bits, features.pruned(recipe))
 
 
 def _candidates(survey: Survey) -> Iterator[_Candidate]:
-    table = survey.table(*features.level_features(survey.geometry, survey.domain))
-    values, outline = table[-1], survey.outline
+    """The kinds of recipe that could suit these values, simplest first."""
+    table, outline = survey.features(survey.domain), survey.outline
+    left, values = table[0], table[-1]
     occupied = np.count_nonzero(values)
-    is_large = np.count_nonzero(values >= _LARGE) * 64 > occupied
-    if outline.origin == 0:
+    is_count = survey.domain == Domain.COUNTS
+    if is_count:
         rate = levels.fit_rate(table, survey.size)
         yield _candidate(survey, rate, values, outline)
-        if is_large:
+        if np.count_nonzero(values >= _LARGE) * _SOME > occupied and any(rate.weights[:-1]):
             yield _candidate(survey, rate, values, outline._replace(threshold=_SUBTRACT_FROM))
-            logs = survey.table(*features.level_features(survey.geometry, Domain.LOGARITHMS))
-            yield _candidate(survey, levels.fit_logarithm(logs, survey.size), values, outline)
+            logarithm = levels.fit_logarithm(survey.features(Domain.LOGARITHMS), survey.size)
+            yield _candidate(survey, logarithm, values, outline)
 
-    typical_change = np.count_nonzero(np.abs(values - table[0]) * 4 > values)
-    if outline.origin != 0 or typical_change * 2 < occupied or values.min() < -_LARGE:
+    is_steady = np.count_nonzero(np.abs(values - left) * 4 > values) * 2 < occupied
+    if not is_count or is_steady or np.count_nonzero(values < 0) * _SOME > occupied:
         signal = levels.fit_signal(table, survey.size, survey.domain)
         graph = signal.graph(survey.geometry)
         planes = features.spread_features(graph)
@@ -88,32 +86,30 @@ def _candidate(
     spreads: dict[int, np.ndarray] | None = None,
 ) -> _Candidate:
     """The best scales for a level. It is subtracted if there are spreads or a threshold."""
-    plane = level.graph(survey.geometry).next_plane - 1
-    subtracted = spreads is not None or tokens.threshold is not None
-    tokens = tokens._replace(level=plane if subtracted else VALUES)
+    plane = len(features.level_features(survey.geometry, level.domain).nodes) + 1
+    is_subtracted = spreads is not None or tokens.threshold is not None
+    tokens = tokens._replace(level=plane if is_subtracted else VALUES)
     symbols = scoring.symbols_of(rule_of(tokens, survey.sample.dtype), values, level.estimates)
-    estimates = {plane: level.estimates, **(spreads or {})}
-    level_bits = _NODE_BITS * np.count_nonzero(level.weights)
+    level_bits = _TERM_BITS * sum(map(bool, level.weights))
+    best = scoring.one_context(symbols, survey.size)
+    bits = best.bits + level_bits * is_subtracted
 
-    contexts, count, scales = np.zeros(values.size, np.int32), 1, ()
-    bits = scoring.coded_bits(symbols, contexts, count, survey.size) + level_bits * subtracted
-    for finenesses in [(1, 2, 3), (0,)] if spreads is None else [(2,), (0,)]:
-        options = []
-        for plane, row in estimates.items():
-            for fineness in finenesses:
-                scale, bins = scoring.binned(plane, row, fineness)
-                if count * scale.bins <= _MAX_CONTEXTS:
-                    joint = bins * count + contexts
-                    cost = scoring.coded_bits(symbols, joint, count * scale.bins, survey.size)
-                    options.append((cost + level_bits + _SCALE_BITS, scale, joint))
-        cost, scale, joint = min(options, key=lambda option: option[0], default=(bits, None, None))
+    unused = {plane: level.estimates, **(spreads or {})}
+    # A first scale is as fine as the block can afford, and a second has whole octaves.
+    for fineness in (min(max((survey.size.bit_length() - 10) // 2, 1), 2 if spreads else 3), 0):
+        scales = [scoring.scale_of(plane, row, fineness) for plane, row in unused.items()]
+        options = [
+            scoring.refined(best, scale, unused[scale.plane], symbols, survey.size)
+            for scale in scales
+            if best.size * scale.bins <= _MAX_CONTEXTS
+        ]
+        option = min(options, key=lambda contexts: contexts.bits, default=best)
+        cost = option.bits + level_bits + _SCALE_BITS * len(option.scales)
         if cost >= bits * _WORTH_THE_TIME:
             break
-        bits, contexts, count, scales = cost, joint, count * scale.bins, (scale, *scales)
-        del estimates[scale.plane]
-    alphabet = min(
-        symbols.alphabet + _SPARE_TOKENS * (values.size < survey.size // 2), _MAX_ALPHABET
-    )
-    return _Candidate(
-        bits, level, tokens._replace(alphabet=alphabet + (tokens.marker is not None)), scales
-    )
+        best, bits = option, cost
+        del unused[option.scales[0].plane]
+
+    spare = _SPARE_TOKENS * (values.size < survey.size // 2) + (tokens.marker is not None)
+    tokens = tokens._replace(alphabet=min(symbols.alphabet + spare, _MAX_ALPHABET))
+    return _Candidate(bits, level, tokens, best.scales)

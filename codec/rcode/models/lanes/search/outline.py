@@ -2,17 +2,18 @@
 
 import numpy as np
 
+from rcode.models.glance import glance_at
 from rcode.models.lanes.recipe import Tokens
 
-_LOOKED_AT = 2048
 _RARE = 256  # one value in this many is a stray, which may be escaped
-_LEAST_MARKERS = 4  # among those looked at
+_LEAST_MARKERS = 4  # in a glance
 
 
 def outline_of(values: np.ndarray) -> Tokens:
     """Counts keep their origin at 0; anything else is centred on its median."""
-    few = np.sort(values.reshape(-1)[:: values.size // _LOOKED_AT | 1])
-    marker, others = _marker(few)
+    few = glance_at(values)
+    # The lanes take a 64-bit value as signed.
+    marker, others = _marker(np.sort(few.view(np.int64)) if few.itemsize == 8 else few)
     least, middle = int(others[others.size // _RARE]), int(others[others.size // 2])
     origin = 0 if 0 <= least <= middle // 4 + 4 else middle
     return Tokens(
