@@ -34,6 +34,7 @@ SAME_TABLE = {
     "latin-1": CLEAN.replace("East", "Süd").encode("latin1"),
     "title": "Visits in 2024\n\n" + CLEAN,
     "padded title and trailer": "Visits,,\n,,\n" + CLEAN + ",,\nSource: gate log,,\n",
+    "long preamble": "Made by version 2\n" + "Some notes\n" * 12 + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "comments": "# made 2024-01-02\n" + CLEAN.replace("East", "# lunch\nEast"),
     "units": CLEAN.replace("night\n", "night\n,n,n\n"),

@@ -9,7 +9,9 @@ from blocks import DEFAULT, as_array, checked, code_array, code_bytes, described
 from rcode.models import text, zstd
 from rcode.models.catalog import Model
 from rcode.models.choice import Settings
+from rcode.models.text import render
 from rcode.models.text.parting import part_text
+from rcode.models.text.spelling import Spelling
 
 RNG = np.random.default_rng(4)
 COUNTS = RNG.poisson(RNG.gamma(0.5, 20, 40), (300, 40))
@@ -93,6 +95,24 @@ def test_decimals_and_signs_are_part_of_the_number():
     data = spelled(readings / 100)
     assert np.array_equal(part_text(as_array(data), False).values, readings[1:])
     assert code_bytes(data).model == Model.TEXT
+
+
+@pytest.mark.parametrize(
+    ("value", "style", "spelling"),
+    [
+        (7, [3, 0, 0, 0, 0], b"007"),
+        (3, [1, -5, 0, 1, 0], b"3.0  "),
+        (-250, [1, 5, 2, 0, 0], b" -2.5"),
+        (12, [1, 0, 0, 3, ord("e")], b"1.200e+01"),
+        (-(2**63), [127, 0, 127, 127, 0], b"-" + b"0" * 127 + b"." + b"%0127d" % 2**63),
+    ],
+    ids=lambda argument: str(argument)[:12],
+)
+def test_styles_spell_as_the_format_says(value, style, spelling):
+    styles = Spelling(np.array([style] * 256, np.int8), np.empty(0, np.uint8), -1)
+    cell, out = np.empty(render.CELL_BYTES, np.uint8), np.empty(300, np.uint8)
+    length = render.render(as_array(b"\0"), np.array([value]), styles, cell, out)
+    assert out[:length].tobytes() == spelling
 
 
 def test_digits_in_row_names_stay_out_of_the_table():

@@ -66,15 +66,19 @@ def is_number(cell: str) -> bool:
 
 def find_separator(lines: list[str]) -> str:
     """The separator that splits these lines alike, and if possible into nothing but numbers."""
-    agreeing = {}
-    for separator in (*_SEPARATORS, SPACES, WIDE_SPACES):
-        rows = [row for row in map(Dialect(separator).split, lines) if any(map(is_number, row))]
+    tables = {
+        separator: [row for row in map(Dialect(separator).split, lines) if any(map(is_number, row))]
+        for separator in (*_SEPARATORS, SPACES, WIDE_SPACES)
+    }
+    most_rows = max(map(len, tables.values()))
+    all_numbers = {}
+    for separator, rows in tables.items():
         width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
-        if width > 1 and count >= _AGREEING * len(rows) and 2 * count >= len(lines) - 2:
+        if width > 1 and count >= _AGREEING * len(rows) and 2 * count > most_rows:
             pure = sum(all(is_number(cell) or is_missing(cell) for cell in row) for row in rows)
-            agreeing[separator] = pure >= _AGREEING * len(rows)
-    if agreeing:
-        return max(agreeing, key=agreeing.__getitem__)
+            all_numbers[separator] = pure >= _AGREEING * len(rows)
+    if all_numbers:
+        return max(all_numbers, key=all_numbers.__getitem__)
     # Ragged lines, or a single column.
     common = (sign for sign in _SEPARATORS if 2 * sum(sign in line for line in lines) > len(lines))
     return next(common, SPACES)

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from rcode.inputs import market, netpbm, npy, tables
+from rcode.inputs.headers import HEADER_LINES
 from rcode.inputs.lines import Lines, main_section, split_lines
 from rcode.inputs.numbers import Numbers, counted, extent, find_column, listed, tidied
 from rcode.inputs.raw import RawLayout
@@ -185,7 +186,7 @@ def _read_dump(data: bytes) -> Numbers:
 def _read_text(data: bytes, column: str | int | None) -> tuple[Numbers, str | int | None]:
     """The text's numbers, and `column` if it is yet to be picked."""
     lines = split_lines(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())
-    for at, text in enumerate(lines.texts[: tables.HEADER_LINES]):
+    for at, text in enumerate(lines.texts[:HEADER_LINES]):
         if market.BANNER in text[:80].lower():
             return market.read(lines.cut(at, lines.total)), column
     lines = main_section(lines)
