@@ -277,6 +277,85 @@ def transpose(_: Any, source: Any, stride: Any, target: Any, target_stride: Any,
 
 
 @_primitive
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    """vector[index]"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(*arguments)
+
+    return vector.dtype(vector, index), emit
+
+
+@_primitive
+def sqrt(_: Any, vector: Any) -> Any:
+    """np.sqrt(vector)"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, name = arguments[0].type, f"llvm.sqrt.v{vector.width}f{vector.dtype.bitwidth}"
+        root = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
+        return builder.call(root, arguments)
+
+    return vector(vector), emit
+
+
+def _pointers(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
+    """Like `_pointer`, for each index of a vector."""
+    array, indices = signature.args[:2]
+    for position in range(indices.width):
+        place = arguments[0], builder.extract_element(arguments[1], _INDEX(position))
+        yield _pointer(context, builder, types.void(array, indices.dtype), place, pointee)
+
+
+@_primitive
+def gather(_: Any, array: Any, indices: Any) -> Any:
+    """array[indices]"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        element = context.get_value_type(array.dtype)
+        pointers = _pointers(context, builder, signature, arguments, element)
+        return _assemble(builder, [builder.load(pointer) for pointer in pointers])
+
+    return VectorType(array.dtype, indices.width)(array, indices), emit
+
+
+def _transpose_halves(builder: Any, rows: list[Any]) -> list[Any]:
+    """Transpose the two squares that the halves of four vectors of eight make."""
+    weaves = ([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15])
+    for _ in range(2):
+        rows = [_shuffle(builder, rows[i], rows[i + 2], weave) for i in (0, 1) for weave in weaves]
+    return rows
+
+
+@_primitive
+def load_records(_: Any, array: Any, starts: Any) -> Any:
+    """(array[starts], array[starts + 1], array[starts + 2], array[starts + 3]) for eight starts."""
+    fields = types.UniTuple(VectorType(array.dtype, 8), 4)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        record = context.get_value_type(VectorType(array.dtype, 4))
+        pointers = _pointers(context, builder, signature, arguments, record)
+        records = [builder.load(pointer, align=1) for pointer in pointers]
+        pairs = [_shuffle(builder, records[i], records[i + 4], range(8)) for i in range(4)]
+        return context.make_tuple(builder, fields, _transpose_halves(builder, pairs))
+
+    return fields(array, starts), emit
+
+
+@_primitive
+def store_records(_: Any, array: Any, starts: Any, fields: Any) -> Any:
+    """Undo `load_records`. Where two starts are equal, the later one wins."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pairs = _transpose_halves(builder, cgutils.unpack_tuple(builder, arguments[2]))
+        records = [_shuffle(builder, p, p, range(at, at + 4)) for at in (0, 4) for p in pairs]
+        pointers = _pointers(context, builder, signature, arguments, records[0].type)
+        for record, pointer in zip(records, pointers, strict=True):
+            builder.store(record, pointer, align=1)
+
+    return types.void(array, starts, fields), emit
+
+
+@_primitive
 def count_ones(_: Any, bits: Any) -> Any:
     return bits(bits), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 

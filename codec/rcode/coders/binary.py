@@ -3,11 +3,11 @@
 The interval [low, high] never carries: a byte leaves it once both ends agree on that byte.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from rcode import exact
 from rcode.jit import inline
 
 PROBABILITY_BITS = 24  # a certain decision then costs about 1e-7 bit
@@ -59,7 +59,7 @@ def finish(coder: Coder) -> bytes:
 def model_bits(coder: Coder) -> float:
     """The sum of -log2 q over the decisions so far."""
     state = coder.registers[0]
-    return float(state["rescales"] * _RESCALE_BITS - math.log2(state["likelihood"]))
+    return float(state["rescales"] * _RESCALE_BITS - exact.log2(float(state["likelihood"])))
 
 
 @inline

@@ -6,30 +6,34 @@ docs/max.md tells how it works, and docs/format/mixing.md specifies the payload.
 import numpy as np
 
 from rcode import wire
-from rcode.models.catalog import Coded, Model
+from rcode.models.catalog import Coded
 from rcode.models.mixing.header import read_header
 
 
 def encode(values: np.ndarray) -> Coded:
-    """Code a C-contiguous, native-endian, non-empty array of booleans or integers."""
+    """Code a C-contiguous, native-endian, non-empty array of booleans or integers.
+
+    The result may be a palette, multiples or differences whose parts are mixed.
+    """
     from rcode.models.mixing import encoder
 
-    return Coded(Model.MIXING, encoder.encode(values).payload)
+    return encoder.Encoder().numbers(values)
 
 
 def encode_bytes(data: wire.Bytes | np.ndarray) -> Coded:
     """Code plain bytes, at least one. They decode as a 1-D array of uint8."""
     from rcode.models.mixing import encoder
 
-    return Coded(Model.MIXING, encoder.encode_bytes(np.frombuffer(data, np.uint8)).payload)
+    return encoder.Encoder().plain_bytes(np.frombuffer(data, np.uint8))
 
 
 def measure(values: np.ndarray) -> tuple[float, int]:
     """The model's length, -log2 q, and the coder's, in bits and without the headers."""
     from rcode.models.mixing import encoder
 
-    written = encoder.encode(values)
-    return written.model_bits, written.coded_bits
+    measuring = encoder.Encoder()
+    measuring.numbers(values)
+    return measuring.model_bits, measuring.coded_bits
 
 
 def decode(payload: memoryview, out: np.ndarray) -> None:
@@ -40,14 +44,11 @@ def decode(payload: memoryview, out: np.ndarray) -> None:
 
 def describe(payload: memoryview) -> str:
     header = read_header(wire.Reader(payload))
-    plan, lattice = header.plan, header.lattice
+    plan = header.plan
     notes = (
         ("amended" if plan.amendment else ""),
         ("axes " + " ".join(map(str, plan.order)) if plan.order else ""),
         (f"period {plan.periods[0]}" if plan.periods else ""),
-        ("differences" if header.origin is not None else ""),
-        (f"step {lattice.step}" if lattice.step > 1 else ""),
-        (f"palette of {header.top + 1}" if header.palette else ""),
         ("markers" if header.markers else "symmetry" if header.roles else ""),
     )
     return f"mixing ({', '.join(filter(None, (plan.recipe, *notes)))})"

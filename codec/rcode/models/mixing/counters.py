@@ -12,30 +12,30 @@ import numpy as np
 
 from rcode.jit import inline
 from rcode.models.mixing.grid import Grid
-from rcode.models.mixing.logistic import at_least, at_most, logit
+from rcode.models.mixing.logistic import logit, squash
 from rcode.models.mixing.octets import (
     LANES,
-    RECORD,
     Octet,
+    at_least,
+    at_most,
+    bits_of,
+    from_bits,
     load,
-    load_records,
-    recast,
-    splat,
-    store,
-    store_records,
     to_floats,
-    where,
+    zeros,
 )
 from rcode.models.mixing.recipe import Recipe, Settings
+from rcode.vector import load_records, store, store_records, where
 
 _MAX_TABLE_BITS = 23  # 128 MB
+_RECORD = 4  # float32 fields: a word, a chance, a correction and its curvature
 _HISTORIES = 256  # up to seven outcomes, behind a leading 1
 # A record's first word holds, from the top: 12 bits of check, 12 of count and 8 of history.
 _CHECK_SHIFT, _COUNT_SHIFT = 20, 8
 _HISTORY_MEMORY = 1023.0
 _HISTORY_PRIOR = 3.0  # outcomes that the last-step rule is worth
 _FLOOR = 1e-7
-_OPEN = 2 * RECORD * LANES  # a group's two octets of records, from `predict` until `learn`
+_OPEN = 2 * _RECORD * LANES  # a group's two octets of records, from `predict` until `learn`
 
 
 def _last_step(history: int) -> float:
@@ -68,7 +68,7 @@ def start(recipe: Recipe, grid: Grid, groups: int) -> Counters:
     bits = min(max(touched.bit_length(), 8), _MAX_TABLE_BITS if recipe.settings.histories else 20)
     return Counters(
         bits,
-        np.zeros(RECORD << bits, np.float32),
+        np.zeros(_RECORD << bits, np.float32),
         np.tile(_FIRST_HISTORIES.reshape(-1), groups * LANES * bool(recipe.settings.histories)),
         np.zeros(groups * _OPEN, np.float32),
         np.zeros(groups * 2 * LANES, np.uint32),
@@ -86,29 +86,32 @@ def _stretch(chance: Octet) -> Octet:
 @inline
 def predict(counters: Counters, group: int, hashes: Octet, base: float) -> tuple[Octet, Octet]:
     """Open a group's records. Return its estimates, as log-odds over `base`, and corrections."""
-    rows = hashes >> 32 - counters.bits
+    rows = (hashes >> 32 - counters.bits) * _RECORD
     check = (hashes | 1) << _CHECK_SHIFT
     head, chance, correction, curvature = load_records(counters.table, rows)
-    known = (recast(head) ^ check) >> _CHECK_SHIFT == 0
-    word = where(known, recast(head), check | 1)
+    known = (bits_of(head) ^ check) >> _CHECK_SHIFT == 0
+    word = where(known, bits_of(head), check | 1)
     chance, correction = where(known, chance, 0.5), where(known, correction, 0.0)
     own = group * _OPEN
     store(counters.rows, 2 * group * LANES, rows)
-    store(counters.open, own, recast(word))
+    store(counters.open, own, from_bits(word))
     store(counters.open, own + LANES, chance)
     store(counters.open, own + 2 * LANES, correction)
     store(counters.open, own + 3 * LANES, where(known, curvature, 0.0))
     count = to_floats(word >> _COUNT_SHIFT & 0xFFF)
-    # Against an expert's confident word, a context needs outcomes of the rarer kind to count.
-    evidence = count * chance * (1.0 - chance) if base else count
+    # Against an expert's confident word, a context needs rare outcomes, seen or due, to count.
+    expected = squash(base)
+    evidence = (
+        count * at_least(chance * (1.0 - chance), expected * (1 - expected)) if base else count
+    )
     return (_stretch(chance) - base) * (evidence / (evidence + (2.0 if base else 0.5))), correction
 
 
 @inline
 def predict_from_history(counters: Counters, group: int, base: float) -> tuple[Octet, Octet]:
     own = group * _OPEN
-    history = recast(load(counters.open, own)) & _HISTORIES - 1
-    rows = history + load(_LANE_STARTS, 0) + group * LANES * _HISTORIES
+    history = bits_of(load(counters.open, own)) & _HISTORIES - 1
+    rows = (history + load(_LANE_STARTS, 0) + group * LANES * _HISTORIES) * _RECORD
     chance, count, _, _ = load_records(counters.histories, rows)
     store(counters.rows, (2 * group + 1) * LANES, rows)
     store(counters.open, own + 4 * LANES, chance)
@@ -122,7 +125,7 @@ def predict_from_history(counters: Counters, group: int, base: float) -> tuple[O
 def learn(counters: Counters, group: int, bit: bool, mixed: float, settings: Settings) -> None:
     own = group * _OPEN
     outcome = 1.0 - _FLOOR if bit else _FLOOR
-    word, chance = recast(load(counters.open, own)), load(counters.open, own + LANES)
+    word, chance = bits_of(load(counters.open, own)), load(counters.open, own + LANES)
     count = word >> _COUNT_SHIFT & 0xFFF
     chance = chance + (outcome - chance) / (to_floats(count) + 2.0)
     history = (word & _HISTORIES - 1) << 1 | np.int64(bit)
@@ -136,12 +139,12 @@ def learn(counters: Counters, group: int, bit: bool, mixed: float, settings: Set
     step = (bit - mixed) / (curvature + settings.doubt)
     correction = at_most(at_least(load(counters.open, own + 2 * LANES) + step, -16.0), 16.0)
     rows = load(counters.rows, 2 * group * LANES)
-    store_records(counters.table, rows, (recast(word), chance, correction, curvature))
+    store_records(counters.table, rows, (from_bits(word), chance, correction, curvature))
 
     if settings.histories:
         chance, seen = load(counters.open, own + 4 * LANES), load(counters.open, own + 5 * LANES)
         seen = at_most(seen + 1.0, _HISTORY_MEMORY)
         rows = load(counters.rows, (2 * group + 1) * LANES)
-        unused = splat(0.0)
+        unused = zeros()
         record = (chance + (outcome - chance) / seen, seen, unused, unused)
         store_records(counters.histories, rows, record)

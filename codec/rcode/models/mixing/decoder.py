@@ -5,48 +5,33 @@ import numpy as np
 from rcode import wire
 from rcode.coders import binary
 from rcode.errors import FormatError
+from rcode.models import catalog
 from rcode.models.mixing import engine, recipe
 from rcode.models.mixing.grid import FIRST_MARKER, NO_ROLES, arranged, grid_of
-from rcode.models.mixing.header import Header, Plan, read_header
-
-_MAX_NESTING = 2  # a palette's gaps may have low bits
+from rcode.models.mixing.header import Header, read_header
 
 
-def decode(payload: wire.Bytes, out: np.ndarray, nesting: int = 0) -> None:
-    _require(out.dtype.kind in "biu" and nesting <= _MAX_NESTING)
+def decode(payload: memoryview, out: np.ndarray) -> None:
+    _require(out.dtype.kind in "biu" and out.size)
     reader = wire.Reader(payload)
     header = read_header(reader)
-    plan = header.plan
-    axes = arranged(out, Plan(plan.recipe)).ndim
-    _require(not plan.order or sorted(plan.order) == list(range(axes)))
-    _require(all(plan.periods))
-
-    def nested(part: wire.Bytes, shape: tuple[int, ...], dtype: np.dtype | type) -> np.ndarray:
-        array = np.empty(shape, dtype)
-        decode(part, array, nesting + 1)
-        return array
+    order = header.plan.order
+    _require(not order or sorted(order) == list(range(out.squeeze().ndim)))
+    _require(all(header.plan.periods))
+    roles = NO_ROLES
+    if header.roles:
+        roles = np.empty(out.shape, np.uint8)
+        catalog.decode(header.roles.model, memoryview(header.roles.payload), roles)
+        _require(roles.max() < FIRST_MARKER + len(header.markers))
 
     # All arithmetic wraps around in the unsigned twin of the block's dtype.
-    values = out.view(f"u{out.itemsize}")
-    roles = nested(header.roles, out.shape, np.uint8) if header.roles else NO_ROLES
+    values, modulus = out.view(f"u{out.itemsize}"), 1 << 8 * out.itemsize
+    _require(header.top < modulus)
     _decode_indexes(header, reader.rest(), roles, values)
-    if header.palette:
-        _require(header.top < out.size and values.max() <= header.top)
-        gaps = nested(header.palette, (header.top + 1,), values.dtype)
-        values[...] = np.cumsum(gaps, dtype=values.dtype)[values]
-    if header.low:
-        values <<= header.low_bits
-        values |= nested(header.low, out.shape, values.dtype)
-    modulus = 1 << 8 * out.itemsize
-    values *= header.lattice.step % modulus
-    values += header.lattice.offset % modulus
+    values += header.offset % modulus
     if header.markers:
-        _require(roles.max() < FIRST_MARKER + len(header.markers))
         markers = np.array([0] * FIRST_MARKER + [m % modulus for m in header.markers], values.dtype)
         np.copyto(values, markers[roles], where=roles >= FIRST_MARKER)
-    if header.origin is not None:
-        np.cumsum(values, dtype=values.dtype, out=values.reshape(-1))
-        values += header.origin % modulus
     _require(out.dtype != bool or values.max() <= 1)
 
 

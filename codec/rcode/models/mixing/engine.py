@@ -6,12 +6,24 @@ import numpy as np
 
 from rcode.coders import binary
 from rcode.jit import inline, kernel
-from rcode.models.mixing import calm, counters, experts, fields, formulas, ladder, links, matches, mixer, signals
+from rcode.models.mixing import (
+    calm,
+    counters,
+    experts,
+    fields,
+    formulas,
+    ladder,
+    links,
+    matches,
+    mixer,
+    signals,
+)
 from rcode.models.mixing.grid import CODED, FIRST_MARKER, MIRRORED, Grid
 from rcode.models.mixing.ladder import Ladder
-from rcode.models.mixing.logistic import squash
-from rcode.models.mixing.octets import LANES, Octet, lane, load, store
+from rcode.models.mixing.logistic import octaves, squash
+from rcode.models.mixing.octets import LANES, Octet, load
 from rcode.models.mixing.recipe import Family, Recipe, Settings
+from rcode.vector import lane, store
 
 _THINNING = 7
 _FAR = 1e15  # stands for no bound
@@ -75,7 +87,7 @@ class _Place(NamedTuple):
 @inline
 def _loop(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarray) -> bool:
     width = model.grid.width
-    before = column = row = age = zeros = 0
+    before = column = row = age = dull = 0
     warped = error = 0.0
     marking = False
     for index in range(len(values)):
@@ -104,8 +116,8 @@ def _loop(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarr
         if len(model.formulas.fits) and role == CODED:
             # Expected zeros teach a fit little, so one of them speaks for several.
             times = _THINNING if value == 0 and mean < 0.25 else 1
-            zeros += times > 1
-            if times == 1 or zeros % _THINNING == 0:
+            dull += times > 1
+            if times == 1 or dull % _THINNING == 0:
                 formulas.learn(model.formulas, model.signals, index, column, spread, times)
         if len(model.matches.each):
             matches.learn(model.matches, values, index, column, before)
@@ -139,16 +151,17 @@ def _code(coder: binary.Coder, bit: bool, chance: float) -> bool:
 @inline
 def _code_value(model: Model, coder: binary.Coder, place: _Place, value: int) -> int:
     link = model.links.sums[place.column] if model.links.pitch else np.float32(0)
-    state = calm.state_of(model.settings, model.matches, place.age, place.before, place.mean, link)
-    if state != calm.BUSY:
-        chance = calm.chance_of_change(model.calm, state)
-        changed = _code(coder, value != place.before, chance)
-        calm.learn(model.calm, state, changed)
-        if model.links.pitch and place.before == 0:
-            links.note(model.links, place.column, changed - chance, changed - place.mean)
-        if not changed:
-            return place.before
-    return _climb(model, coder, place, value, place.before if state != calm.BUSY else -1, link)
+    settings = model.settings
+    guess, state = calm.guess(settings, model.matches, place.age, place.before, place.mean, link)
+    if guess != calm.NO_GUESS:
+        chance = calm.chance_of_miss(model.calm, state)
+        missed = _code(coder, value != guess, chance)
+        calm.learn(model.calm, state, missed)
+        if model.links.pitch and guess == 0:
+            links.note(model.links, place.column, missed - chance, missed - place.mean)
+        if not missed:
+            return guess
+    return _climb(model, coder, place, value, guess, link)
 
 
 @inline
@@ -158,7 +171,7 @@ def _climb(
     """Code a value by its ladder of decisions."""
     settings, described = model.settings, model.fields
     described.values[fields.COLUMN], described.values[fields.ROW] = place.column, place.row
-    described.values[fields.AGE] = calm.octaves(place.age + 1, 3)
+    described.values[fields.AGE] = octaves(place.age + 1, 3)
     fields.measure(described, model.signals, place.index, place.mean, place.spread)
     for index in range(len(model.matches.each)):
         described.values[fields.MATCH + index] = matches.state(model.matches.each[index])

@@ -10,9 +10,10 @@ import numpy as np
 from rcode.jit import inline
 from rcode.models.mixing import signals
 from rcode.models.mixing.grid import Grid
-from rcode.models.mixing.logistic import at_least, at_most, logit
-from rcode.models.mixing.octets import LANES, Octet, lane, splat, sqrt, where
+from rcode.models.mixing.logistic import logit
+from rcode.models.mixing.octets import Octet, at_least, at_most, filled, zeros
 from rcode.models.mixing.recipe import Recipe
+from rcode.vector import lane, sqrt, where
 
 _TERMS, _FEW_TERMS = 5, 2  # of each series; few are enough under a small mean
 _MIN_SPREAD = 0.03
@@ -27,7 +28,7 @@ class Experts(NamedTuple):
 
 
 def start(recipe: Recipe, grid: Grid) -> Experts:
-    lanes = (recipe.experts + recipe.experts[:1] * LANES)[:LANES]
+    lanes = filled(recipe.experts)
     sources = [expert.sources[operand] for operand in range(2) for expert in lanes]
     return Experts(
         signals.source_octets(grid, sources),
@@ -51,10 +52,10 @@ def negative_binomial(means: Octet, shapes: Octet, low: int, threshold: int, hig
     terms = _FEW_TERMS if lane(means, 0) < 0.25 else _TERMS
     means = means + _MIN_MEAN
     success = means / (means + shapes)
-    above = splat(0.0)
+    above = zeros()
     for count in range(min(threshold + terms, high) - 1, threshold - 1, -1):
         above = (above + 1.0) * (success * ((shapes + count) / (count + 1)))
-    below = splat(1.0)
+    below = zeros() + 1.0
     for count in range(max(threshold - terms, low), threshold):
         below = below * ((count + 1) / (success * (shapes + count))) + 1.0
     return logit(above / below)

@@ -7,21 +7,20 @@ import numpy as np
 from rcode.jit import inline
 from rcode.models.mixing import matches, signals
 from rcode.models.mixing.grid import Grid
-from rcode.models.mixing.logistic import at_least, at_most
 from rcode.models.mixing.matches import GOLDEN
 from rcode.models.mixing.octets import (
     LANES,
     Octet,
-    every,
-    gather,
+    at_least,
+    at_most,
+    bits_of,
+    filled,
     load,
-    recast,
-    store,
     to_words,
-    where,
     whole,
 )
 from rcode.models.mixing.recipe import BUILT_IN_FIELDS, Field, Recipe
+from rcode.vector import gather, store, to_bits, where
 
 NODE, SPAN, SIDE, _, MATCH, _, COLUMN, ROW, WORDS, AGE = range(len(BUILT_IN_FIELDS))
 _FIRST_TAP = len(BUILT_IN_FIELDS)
@@ -63,8 +62,7 @@ def start(recipe: Recipe, grid: Grid) -> Fields:
                 terms.append(field + spare_taps * (field >= _FIRST_TAP + len(taps)))
                 masks += [context.get(field, 0) for context in contexts]
                 masks += [0] * (LANES - len(contexts))
-    taps += taps[:1] * spare_taps
-    measures = measures + measures[:1] * (-len(measures) % LANES)
+    taps, measures = filled(taps), filled(measures)
     distances = (min(grid.distance(tap.sources[0].offset), grid.size) for tap in taps)
     return Fields(
         np.zeros(_FIRST_TAP + len(taps) + len(measures), np.uint32),
@@ -89,7 +87,7 @@ def shift_taps(fields: Fields, values: np.ndarray, place: int, before: int) -> b
     for at in range(0, len(fields.distances), LANES):
         far, widths = load(fields.distances, at), load(fields.widths, at)
         incoming = where(far > place, 0, gather(values, where(far > place, 0, place - far)))
-        unchanged &= every(incoming == before)
+        unchanged &= to_bits(incoming != before) == 0
         shifted = load(fields.values, _FIRST_TAP + at) << widths
         store(fields.values, _FIRST_TAP + at, shifted | at_most(incoming, (1 << widths) - 1))
     if fields.reads_words:
@@ -111,7 +109,7 @@ def measure(fields: Fields, state: signals.Signals, place: int, mean: float, spr
     for at in range(0, len(fields.kinds), LANES):
         read = signals.read_octet(state, place, fields.sources, at // LANES)
         fineness = load(fields.finenesses, at)
-        level = (recast(read + _LEVEL_FLOOR) - _LEVEL_ZERO >> 16) * to_words(fineness) >> 7
+        level = (bits_of(read + _LEVEL_FLOOR) - _LEVEL_ZERO >> 16) * to_words(fineness) >> 7
         gap = (read - mean) * fineness / (spread + 0.25) + (_NO_GAP + 0.5)
         gap = to_words(at_most(at_least(gap, 0.0), 2.0 * _NO_GAP - 1))
         measures = where(load(fields.kinds, at) == Field.LEVEL.value, level, gap)

@@ -7,9 +7,10 @@ import numpy as np
 from rcode.jit import helper, inline
 from rcode.models.mixing import signals
 from rcode.models.mixing.grid import Grid
-from rcode.models.mixing.octets import LANES, lane, load, splat, store, total, whole
+from rcode.models.mixing.octets import LANES, load, whole, zeros
 from rcode.models.mixing.recipe import BUILT_IN_SIGNALS, Recipe, Signal
 from rcode.models.mixing.signals import TINY, Signals
+from rcode.vector import lane, store, total
 
 _RIDGE = np.float32(4)  # pulls a young fit towards its base
 _MAX_WEIGHT = 64  # a larger one means that a fit has diverged
@@ -17,8 +18,7 @@ _MAX_SOLVE_GAP = 128
 _SWEEPS = 2
 
 _STEP = np.dtype(
-    [("kind", np.int64), ("signal", np.int64), ("operands", np.int64, 3), ("fit", np.int64)]
-    + [("number", np.float32)],
+    [("kind", "i8"), ("signal", "i8"), ("operands", "i8", 3), ("fit", "i8"), ("number", "f4")],
     align=True,
 )
 _FIT = np.dtype(
@@ -49,7 +49,9 @@ def start(recipe: Recipe, grid: Grid) -> Formulas:
         steps.append((step.kind, signal, operands, len(fits), step.number))
         if step.kind == Signal.FIT:
             count, octet = len(step.sources) - 1, sum(map(len, sources)) // signals.SOURCE_WORDS
-            fits.append((signal, *operands[:2], count, whole(count), octet, 1 / max(step.number, 1)))
+            fits.append(
+                (signal, *operands[:2], count, whole(count), octet, 1 / max(step.number, 1))
+            )
             sources.append(signals.source_octets(grid, step.sources[1:]))
     table = np.array(fits, _FIT)
     sets = grid.width if grid.width <= recipe.settings.sets else 1
@@ -93,7 +95,7 @@ def _fitted(formulas: Formulas, state: Signals, place: int, column: int, index: 
     fit = formulas.fits[index]
     base = signals.present(state, place, fit.base)
     weights = (index * formulas.sets + _set_of(formulas, column)) * formulas.side
-    sums = splat(0.0)
+    sums = zeros()
     for at in range(0, fit.size, LANES):
         regressors = signals.read_octet(state, place, formulas.sources, fit.octet + at // LANES)
         store(formulas.regressors, index * formulas.side + at, regressors - base)
@@ -150,7 +152,7 @@ def _solve(
             covariances[np.uint64(square + row * side + column)] = mirror
     for _ in range(_SWEEPS):
         for row in range(1, fit.count):
-            cells, weight, sums = square + row * side, weights[first + row], splat(0.0)
+            cells, weight, sums = square + row * side, weights[first + row], zeros()
             for at in range(0, fit.size, LANES):
                 sums = sums + load(covariances, cells + at) * load(weights, first + at)
             unexplained = covariances[cells] - (total(sums) + _RIDGE * weight)

@@ -10,8 +10,9 @@ import numpy as np
 from rcode.jit import helper, inline
 from rcode.models.mixing.grid import Grid
 from rcode.models.mixing.logistic import inverse_root
-from rcode.models.mixing.octets import LANES, load, store, whole
+from rcode.models.mixing.octets import LANES, load, whole
 from rcode.models.mixing.recipe import Recipe
+from rcode.vector import store
 
 MAX_WIDTH = 2048  # the weights then take 32 MB
 _PATIENCE = 2.0  # squared gradient that a weight is deemed to have seen at first

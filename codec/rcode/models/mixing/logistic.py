@@ -3,7 +3,7 @@
 import numpy as np
 
 from rcode.jit import inline
-from rcode.models.mixing.octets import Octet, recast, to_floats, where
+from rcode.models.mixing.octets import Octet, at_least, at_most, bits_of, from_bits, to_floats
 
 _ONE_BITS = 0x3F800000
 _FRACTION_BITS = 23
@@ -15,23 +15,18 @@ _HALF_STEP_ODDS = 1.003913889338  # e^(1/256)
 
 
 @inline
-def at_least(octet: Octet, least: float) -> Octet:
-    """NaN becomes `least`."""
-    return where(octet > least, octet, least)
-
-
-@inline
-def at_most(octet: Octet, most: float) -> Octet:
-    return where(octet < most, octet, most)
-
-
-@inline
 def log(positive: Octet) -> Octet:
     """Natural logarithms to within 0.001: a float's bits are its log2, less a bulge."""
-    bits = recast(positive)
-    fraction = recast(bits & (1 << _FRACTION_BITS) - 1 | _ONE_BITS) - 1.0
+    bits = bits_of(positive)
+    fraction = from_bits(bits & (1 << _FRACTION_BITS) - 1 | _ONE_BITS) - 1.0
     bulge = fraction * (1.0 - fraction) * (0.2932 - fraction * 0.1085)
     return to_floats(bits - _ONE_BITS) * (_LN_2 / (1 << _FRACTION_BITS)) + bulge
+
+
+@inline
+def octaves(number: float, fraction_bits: int) -> int:
+    """Roughly log2 of a number of at least 1, in fixed point."""
+    return np.float32(number).view(np.int32) - _ONE_BITS >> _FRACTION_BITS - fraction_bits
 
 
 @inline
@@ -43,7 +38,7 @@ def logit(odds: Octet) -> Octet:
 @inline
 def inverse_root(positive: Octet) -> Octet:
     """1 / sqrt to within 4%, which is enough for a learning rate."""
-    return recast(_INVERSE_ROOT_BITS - (recast(positive) >> 1))
+    return from_bits(_INVERSE_ROOT_BITS - (bits_of(positive) >> 1))
 
 
 def _chances() -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from rcode.jit import inline
 from rcode.models.mixing.grid import Grid
+from rcode.models.mixing.logistic import octaves
 from rcode.models.mixing.recipe import Recipe
 
 GOLDEN = 0x9E3779B1  # 2^32 over the golden ratio: a multiplier that scatters well
@@ -51,10 +52,7 @@ def scatter(key: int) -> int:
 @inline
 def state(match: np.record) -> int:
     """A field: the octave of the length in bits 0-3, and the last outcomes above them."""
-    octave = 0
-    while octave < 15 and match.length >> octave:
-        octave += 1
-    return octave | (match.hits & _RECENT) << 4
+    return min(octaves(2 * match.length + 1, 0), 15) | match.hits << 4
 
 
 @inline
@@ -65,7 +63,7 @@ def side(match: np.record, low: int, threshold: int, high: int) -> int:
 
 @inline
 def is_trusted(match: np.record) -> bool:
-    return match.hits & _RECENT != 0
+    return match.hits != 0
 
 
 @inline

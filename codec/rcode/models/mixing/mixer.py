@@ -10,9 +10,10 @@ import numpy as np
 
 from rcode.jit import inline
 from rcode.models.mixing.grid import Grid
-from rcode.models.mixing.logistic import at_most, inverse_root
-from rcode.models.mixing.octets import LANES, Octet, load, splat, store, to_floats, total, where
+from rcode.models.mixing.logistic import inverse_root
+from rcode.models.mixing.octets import LANES, Octet, at_most, load, to_floats, zeros
 from rcode.models.mixing.recipe import Recipe
+from rcode.vector import store, total, where
 
 EXPERTS, EXTRAS, CONTEXTS = 0, LANES, 2 * LANES  # where each kind of input starts
 BASE, BIAS, LINK = range(EXTRAS, EXTRAS + 3)
@@ -49,7 +50,9 @@ _LANE_NUMBERS = np.arange(LANES, dtype=np.uint32)
 def extras(base: float, link: float) -> Octet:
     """The octet of inputs that holds the first expert's log-odds, a bias and the links' sum."""
     lanes = load(_LANE_NUMBERS, 0) + EXTRAS
-    return where(lanes == BASE, base, where(lanes == LINK, link, to_floats(where(lanes == BIAS, 1, 0))))
+    return where(
+        lanes == BASE, base, where(lanes == LINK, link, to_floats(where(lanes == BIAS, 1, 0)))
+    )
 
 
 @inline
@@ -60,7 +63,7 @@ def select(mixer: Mixer, hashes: Octet) -> None:
 
 @inline
 def mix(mixer: Mixer) -> float:
-    sums = splat(0.0)
+    sums = zeros()
     for at in range(0, len(mixer.inputs), LANES):
         weights = load(mixer.first, at)
         for selector in range(mixer.selectors):

@@ -20,7 +20,6 @@ STANDARD = (
     *("skewed-series", "skewed-table", "symbols", "periodic"),
 )
 
-MAX_AMENDMENT_BYTES = 8192
 _MAX_LINES = {
     **{"mean": 16, "total": 8, "rowtotal": 8, "ratio": 8, "noise": 4, "fit": 4},
     **{"tap": 16, "level": 8, "gap": 8, "context": 32, "select": 8, "expert": 8, "match": 2},
@@ -29,7 +28,18 @@ _MAX_LINES = {
 
 BUILT_IN_SIGNALS = ("x", "error")
 # The first four change at each decision, and the others at each value.
-BUILT_IN_FIELDS = ("node", "span", "side0", "side1", "match0", "match1", "column", "row", "words", "age")
+BUILT_IN_FIELDS = (
+    "node",
+    "span",
+    "side0",
+    "side1",
+    "match0",
+    "match1",
+    "column",
+    "row",
+    "words",
+    "age",
+)
 
 
 class Family(IntEnum):
@@ -71,7 +81,7 @@ class Settings(NamedTuple):
     ages: int = 4095  # the longest calm that its counters tell from shorter ones
 
 
-_SETTING_LIMITS = {"family": 2, "roots": 3, "depth": 32, "memory": 4095, "sets": 64}
+_SETTING_LIMITS = {"family": 2, "roots": 3, "depth": 32, "memory": 4095, "sets": 64, "ages": 4095}
 _POSITIVE_SETTINGS = ("ages", "doubt")
 _NUMBER_LIMIT = 1 << 20
 

@@ -42,7 +42,7 @@ def plans_for(indexes: np.ndarray, top: int) -> list[Plan]:
             linked = recipe.load(name).settings.links
             plans += [Plan(name, order) for order in (narrow if linked and narrow else orders)]
     if indexes.ndim == 1 or indexes.shape[-1] >= _LONG_ROW:
-        names = [*grids, "periodic"] if top > 1 else grids
+        names = [*grids, "periodic", "symbols"] if top > 1 else grids
         plans += [Plan(name, (), both) for both in _periods(indexes) for name in names]
     return plans
 

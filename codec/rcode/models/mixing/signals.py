@@ -10,9 +10,9 @@ import numpy as np
 
 from rcode.jit import inline
 from rcode.models.mixing.grid import Grid
-from rcode.models.mixing.logistic import at_least, at_most
-from rcode.models.mixing.octets import LANES, Octet, gather, load, store, to_floats, where, whole
+from rcode.models.mixing.octets import LANES, Octet, at_least, at_most, filled, load, to_floats
 from rcode.models.mixing.recipe import BUILT_IN_SIGNALS, Recipe, Signal, Source
+from rcode.vector import gather, store, where
 
 X, ERROR = range(len(BUILT_IN_SIGNALS))
 _FIRST_AVERAGE = len(BUILT_IN_SIGNALS)
@@ -39,8 +39,9 @@ def distance(grid: Grid, source: Source) -> int:
 
 def source_octets(grid: Grid, sources: Sequence[Source]) -> np.ndarray:
     """Sources as `read_octet` takes them. Copies of the first fill the last octet."""
-    filled = [*sources, *sources[:1] * (whole(len(sources)) - len(sources))]
-    pairs = np.array([(source.signal, distance(grid, source)) for source in filled], np.uint32)
+    pairs = np.array(
+        [(source.signal, distance(grid, source)) for source in filled(list(sources))], np.uint32
+    )
     return pairs.reshape(-1, LANES, 2).swapaxes(1, 2).flatten()
 
 
@@ -48,7 +49,7 @@ def start(recipe: Recipe, grid: Grid) -> Signals:
     steps = (*recipe.averages, *recipe.formulas, *recipe.fields, *recipe.experts)
     distances = (distance(grid, source) for step in steps for source in step.sources)
     rows = 1 << max((far for far in distances if far < grid.size), default=1).bit_length()
-    averages = recipe.averages + recipe.averages[:1] * (-len(recipe.averages) % LANES)
+    averages = filled(recipe.averages)
     pitch = _FIRST_AVERAGE + max(len(recipe.averages) + len(recipe.formulas), len(averages))
     sources = [
         step.sources[operand]
@@ -106,7 +107,7 @@ def average(signals: Signals, place: int, column: int) -> None:
         # A young mean weighs all that it has seen alike.
         young = at_most(to_floats(lag) / (place + 1), 1.0)
         mean = past + (incoming - past) * at_least(young, rates)
-        elapsed = where(kinds == Signal.ROWTOTAL.value, column, place)
-        total = where(lag > elapsed, 0.0, past + (incoming - past * rates))
+        fresh = where(kinds == Signal.ROWTOTAL.value, lag > column, lag > place)
+        total = where(fresh, 0.0, past + (incoming - past * rates))
         bounded = at_most(at_least(where(kinds == Signal.MEAN.value, mean, total), TINY), _HUGE)
         store(signals.ring, _cell(signals, place, _FIRST_AVERAGE + octet * LANES), bounded)

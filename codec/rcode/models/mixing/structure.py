@@ -3,7 +3,6 @@
 import numpy as np
 
 from rcode.models.mixing.grid import FIRST_MARKER, MIRRORED, NO_ROLES
-from rcode.models.mixing.header import Lattice
 
 _MAX_MARKERS = 3
 _MIN_ORDINARY = 4  # distinct values that must remain for each marker
@@ -12,17 +11,13 @@ _WINDOW = 1 << 17  # of a series, in which trends and periods are sought
 _MIN_TREND = 8  # steps
 _PERIOD_LEVELS = 16
 
-
-def differences(values: np.ndarray) -> np.ndarray:
-    """Each value less the one before, signed and wrapping around. The first is 0."""
-    flat = values.reshape(-1).view(f"i{values.itemsize}")
-    return np.diff(flat, prepend=flat[:1]).reshape(values.shape)
+Census = tuple[np.ndarray, np.ndarray]
 
 
 def suits_differences(values: np.ndarray) -> bool:
     """Whether values mostly move one way, or wander further than float32 can follow."""
-    window = _window(values.reshape(-1))
-    steps = differences(window)
+    window = _window(values.reshape(-1)).view(f"i{values.itemsize}")
+    steps = np.diff(window, prepend=window[:1])
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     if 8 * min(rises, falls) < max(rises, falls) - _MIN_TREND:
         return True
@@ -35,7 +30,7 @@ def _window(series: np.ndarray) -> np.ndarray:
     return series[first : first + _WINDOW]
 
 
-def census(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def census(values: np.ndarray) -> Census:
     """The distinct values in ascending order, and how often each occurs."""
     # A stable sort of narrow integers is a radix sort.
     ordered = np.sort(values, axis=None, kind="stable" if values.itemsize <= 2 else None)
@@ -78,21 +73,15 @@ def roles_of(values: np.ndarray, markers: tuple[int, ...], commonest: int) -> np
     return roles
 
 
-def indexes_on(lattice: Lattice, values: np.ndarray) -> np.ndarray:
-    """(values - offset) / step, in the unsigned twin of the values' dtype."""
-    indexes = (values - values.dtype.type(lattice.offset)).view(f"u{values.itemsize}")
-    return indexes // lattice.step if lattice.step > 1 else indexes
+def above(values: np.ndarray, least: int) -> np.ndarray:
+    """values - least, in the unsigned twin of the values' dtype."""
+    return (values - values.dtype.type(least)).view(f"u{values.itemsize}")
 
 
-def lattice_of(distinct: np.ndarray) -> Lattice:
-    shifted = Lattice(int(distinct[0]))
-    return shifted._replace(step=max(int(np.gcd.reduce(indexes_on(shifted, distinct))), 1))
-
-
-def suits_palette(indexes: np.ndarray, counts: np.ndarray) -> bool:
+def suits_palette(distinct: np.ndarray, counts: np.ndarray) -> bool:
     """Whether values recur, and many of them have no neighbour just above."""
-    size = int(counts.sum())
-    return 2 * len(indexes) <= size and 8 * int(counts[:-1][np.diff(indexes) > 1].sum()) > size
+    size, lonely = int(counts.sum()), np.diff(distinct) != 1
+    return 2 * len(distinct) <= size and 8 * int(counts[:-1][lonely].sum()) > size
 
 
 def periods_of(series: np.ndarray, longest: int) -> list[tuple[int, int]]:
