@@ -307,8 +307,8 @@ def _pointers(context: Any, builder: Any, signature: Any, arguments: Any, pointe
 
 
 @_primitive
-def gather(_: Any, array: Any, indices: Any) -> Any:
-    """array[indices]"""
+def take(_: Any, array: Any, indices: Any) -> Any:
+    """array[indices], for indices that are in a vector."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         element = context.get_value_type(array.dtype)

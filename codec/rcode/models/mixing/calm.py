@@ -39,7 +39,7 @@ def guess(
     if not calm:
         return NO_GUESS, 0
     shift = link * _HALF_OCTAVES_PER_NAT if abs(link) < _LEVELS else 0.0
-    level = max(np.int64(octaves(mean / _MIN_MEAN + 1, 1) + shift), 0)
+    level = max(int(octaves(mean / _MIN_MEAN + 1, 1) + shift), 0)
     state = (min(level, _LEVELS - 1) * _AGES + octaves(min(age, settings.ages), 2)) * 2
     return before if level <= settings.rare else NO_GUESS, state + (before > 0)
 

@@ -27,7 +27,6 @@ from rcode.models.mixing.octets import (
 from rcode.models.mixing.recipe import Recipe, Settings
 from rcode.vector import load_records, store, store_records, where
 
-_MAX_TABLE_BITS = 23  # 128 MB
 _RECORD = 4  # float32 fields: a word, a chance, a correction and its curvature
 _HISTORIES = 256  # up to seven outcomes, behind a leading 1
 # A record's first word holds, from the top: 12 bits of check, 12 of count and 8 of history.
@@ -65,7 +64,7 @@ class Counters(NamedTuple):
 
 def start(recipe: Recipe, grid: Grid, groups: int) -> Counters:
     touched = grid.size * min(grid.top.bit_length(), 8) * groups * LANES
-    bits = min(max(touched.bit_length(), 8), _MAX_TABLE_BITS if recipe.settings.histories else 20)
+    bits = max(min(touched.bit_length(), recipe.settings.table), 1)
     return Counters(
         bits,
         np.zeros(_RECORD << bits, np.float32),

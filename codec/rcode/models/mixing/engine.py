@@ -75,7 +75,7 @@ def _run(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarra
 class _Place(NamedTuple):
     """Where a value is, and what is expected of it."""
 
-    index: int
+    position: int
     row: int
     column: int
     before: int  # the value before it
@@ -100,7 +100,7 @@ def _loop(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarr
         if role == CODED:
             value = _code_value(model, coder, place, np.int64(values[index]))
         elif role == MIRRORED and row % width > column:
-            value = np.int64(values[index - (row % width - column) * (width - 1)])
+            value = values[index - (row % width - column) * (width - 1)]
         values[index] = value
 
         # A run of markers looks to the signals like what they expected of its first.
@@ -172,7 +172,7 @@ def _climb(
     settings, described = model.settings, model.fields
     described.values[fields.COLUMN], described.values[fields.ROW] = place.column, place.row
     described.values[fields.AGE] = octaves(place.age + 1, 3)
-    fields.measure(described, model.signals, place.index, place.mean, place.spread)
+    fields.measure(described, model.signals, place.position, place.mean, place.spread)
     for index in range(len(model.matches.each)):
         described.values[fields.MATCH + index] = matches.state(model.matches.each[index])
     fields.hash_value(described)
@@ -212,7 +212,7 @@ def _predict(model: Model, place: _Place, step: Ladder, link: np.float32) -> flo
     mixer.select(model.mixer, fields.hash_decision(described, described.groups))
     base = np.float32(0.0)
     if len(model.experts.sources):
-        opinions = _opinions(model, step, place.index, place.mean)
+        opinions = _opinions(model, step, place.position, place.mean)
         base = lane(opinions, 0)
         store(inputs, mixer.EXPERTS, opinions - base)
     store(inputs, mixer.EXTRAS, mixer.extras(base, link))

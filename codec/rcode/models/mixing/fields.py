@@ -20,7 +20,7 @@ from rcode.models.mixing.octets import (
     whole,
 )
 from rcode.models.mixing.recipe import BUILT_IN_FIELDS, Field, Recipe
-from rcode.vector import gather, store, to_bits, where
+from rcode.vector import take, store, to_bits, where
 
 NODE, SPAN, SIDE, _, MATCH, _, COLUMN, ROW, WORDS, AGE = range(len(BUILT_IN_FIELDS))
 _FIRST_TAP = len(BUILT_IN_FIELDS)
@@ -86,7 +86,7 @@ def shift_taps(fields: Fields, values: np.ndarray, place: int, before: int) -> b
     unchanged = True
     for at in range(0, len(fields.distances), LANES):
         far, widths = load(fields.distances, at), load(fields.widths, at)
-        incoming = where(far > place, 0, gather(values, where(far > place, 0, place - far)))
+        incoming = where(far > place, 0, take(values, where(far > place, 0, place - far)))
         unchanged &= to_bits(incoming != before) == 0
         shifted = load(fields.values, _FIRST_TAP + at) << widths
         store(fields.values, _FIRST_TAP + at, shifted | at_most(incoming, (1 << widths) - 1))

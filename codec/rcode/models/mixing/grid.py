@@ -10,7 +10,7 @@ from rcode.models.mixing.recipe import Offset
 
 # A value's role. Marker k has the role FIRST_MARKER + k.
 CODED, MIRRORED, FIRST_MARKER = range(3)
-NO_ROLES = np.zeros(0, np.uint8)
+NO_ROLES: np.ndarray = np.zeros(0, np.uint8)
 
 
 class Grid(NamedTuple):

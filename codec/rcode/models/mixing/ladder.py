@@ -44,7 +44,7 @@ def _threshold(edge: float, roots: int, low: int, high: int) -> int:
     value = max(edge / (1 << roots) + 1.0, 0.0)
     for _ in range(roots):
         value = min(value * value, _MAX_EDGE)
-    return max(min(np.int64(min(value, _MAX_EDGE)) - 1, high - 1), low)
+    return max(min(int(min(value, _MAX_EDGE)) - 1, high - 1), low)
 
 
 @inline
@@ -55,7 +55,7 @@ def _middle(low: int, high: int) -> int:
 @inline
 def begin(settings: Settings, top: int, excluded: int, mean: float, spread: float) -> Ladder:
     """`excluded` is a value that has just been ruled out, or -1."""
-    low, high = np.int64(excluded == 0), top - (excluded == top)
+    low, high = int(excluded == 0), top - (excluded == top)
     if settings.family == Family.SYMBOLS.value:
         node = HALVE | (_EXCLUDING if excluded >= 0 else 0) << 5 | 1 << 8
         return Ladder(low, high, _middle(low, high), HALVE, node, 0, 0, 0.0, 0.0)

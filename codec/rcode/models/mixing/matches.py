@@ -108,11 +108,11 @@ def _consider(match: np.record, values: np.ndarray, place: int, distance: int) -
         agrees = values[here - distance] == value
         changed = value != values[here - 1]
         if match.distance:
-            lead += np.int64(agrees) - np.int64(values[here - match.distance] == value)
+            lead += int(agrees) - int(values[here - match.distance] == value)
         unbroken &= agrees
         length += unbroken and changed
         if changed or not agrees:
-            hits |= np.int64(agrees) << events
+            hits |= int(agrees) << events
             events += 1
             if events == 24:
                 break

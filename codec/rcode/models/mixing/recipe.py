@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from enum import IntEnum
 from importlib import resources
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rcode.errors import FormatError
 
@@ -71,6 +71,7 @@ class Settings(NamedTuple):
     depth: int = 1  # modelled decisions inside a rung of the ladder
     calm: int = 0  # unchanging steps after which one counter codes the value; 0 for never
     memory: int = 1023  # outcomes that a context remembers
+    table: int = 19  # log2 of the most records of contexts; a small table stays in the cache
     histories: int = 0  # whether contexts also predict from their last seven outcomes
     sets: int = 1  # the most columns that may each have their own fits
     rung: float = 1.0  # the width of a rung, in spreads
@@ -81,7 +82,15 @@ class Settings(NamedTuple):
     ages: int = 4095  # the longest calm that its counters tell from shorter ones
 
 
-_SETTING_LIMITS = {"family": 2, "roots": 3, "depth": 32, "memory": 4095, "sets": 64, "ages": 4095}
+_SETTING_LIMITS = {
+    "family": 2,
+    "roots": 3,
+    "depth": 32,
+    "memory": 4095,
+    "sets": 64,
+    "table": 23,
+    "ages": 4095,
+}
 _POSITIVE_SETTINGS = ("ages", "doubt")
 _NUMBER_LIMIT = 1 << 20
 
@@ -209,7 +218,7 @@ def _number(word: str, most: int = _NUMBER_LIMIT) -> float:
     return float(word)
 
 
-def _setting(name: str, word: str) -> float:
+def _setting(name: str, word: str) -> Any:
     kind = type(Settings._field_defaults[name])
     number = kind(_number(word, _SETTING_LIMITS.get(name, _NUMBER_LIMIT)))
     _require(number or name not in _POSITIVE_SETTINGS)

@@ -16,6 +16,7 @@ _RUNS = 3  # stretches that a sample takes of each long axis
 _MIN_RUN = 32
 _MIN_PERIODS = 6  # in a sample
 _LONG_ROW = 4096  # rows this long may be series of their own
+_MANY_ROWS = 32
 _PERIODS_IN_BLOCK = 256
 _MAX_MOVED_AXES = 3
 _MAX_PLAIN_COUNT = 15  # smaller counts have no room for heavy tails
@@ -60,7 +61,9 @@ def _recipes_for(indexes: np.ndarray, top: int) -> tuple[list[str], list[str]]:
         series.append("reading-series")
         grids.append("reading-image")
     if indexes.ndim > 1:
-        series.append("mask")
+        # Where there are many rows, a series would gain nothing but a sample's luck.
+        many_rows = _MANY_ROWS <= indexes.shape[-1] <= indexes.size // _MANY_ROWS
+        series = ["symbols", "mask"] if many_rows else [*series, "mask"]
     return series, grids
 
 

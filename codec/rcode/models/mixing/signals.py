@@ -12,7 +12,7 @@ from rcode.jit import inline
 from rcode.models.mixing.grid import Grid
 from rcode.models.mixing.octets import LANES, Octet, at_least, at_most, filled, load, to_floats
 from rcode.models.mixing.recipe import BUILT_IN_SIGNALS, Recipe, Signal, Source
-from rcode.vector import gather, store, where
+from rcode.vector import take, store, where
 
 X, ERROR = range(len(BUILT_IN_SIGNALS))
 _FIRST_AVERAGE = len(BUILT_IN_SIGNALS)
@@ -93,7 +93,7 @@ def read_octet(signals: Signals, place: int, sources: np.ndarray, octet: int) ->
     """Eight sources. The latest value stands in for one from before the start."""
     far = load(sources, octet * SOURCE_WORDS + LANES)
     rows = place - where(far > place, 1, far) & signals.last_row
-    return gather(signals.ring, rows * signals.pitch + load(sources, octet * SOURCE_WORDS))
+    return take(signals.ring, rows * signals.pitch + load(sources, octet * SOURCE_WORDS))
 
 
 @inline

@@ -22,7 +22,10 @@ def suits_differences(values: np.ndarray) -> bool:
     if 8 * min(rises, falls) < max(rises, falls) - _MIN_TREND:
         return True
     typical = abs(int(np.sort(np.abs(steps))[len(steps) // 2]))
-    return rises + falls > len(steps) // 2 and int(values.max()) - int(values.min()) > typical << 20
+    return (
+        int(rises + falls) > len(steps) // 2
+        and int(values.max()) - int(values.min()) > typical << 20
+    )
 
 
 def _window(series: np.ndarray) -> np.ndarray:
@@ -62,7 +65,7 @@ def roles_of(values: np.ndarray, markers: tuple[int, ...], commonest: int) -> np
     symmetric = False
     if values.shape[-2:] == (side, side) and side >= _MIN_SYMMETRIC_SIDE:
         equal = values == values.swapaxes(-1, -2)
-        symmetric = 4 * np.count_nonzero(~equal) < np.count_nonzero(values != commonest)
+        symmetric = bool(4 * np.count_nonzero(~equal) < np.count_nonzero(values != commonest))
     if not symmetric and not markers:
         return NO_ROLES
     roles = np.zeros(values.shape, np.uint8)
