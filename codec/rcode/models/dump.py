@@ -6,6 +6,7 @@ import numpy as np
 
 from rcode.models import parts, view, whole
 from rcode.models.choice import Settings
+from rcode.models.entropy import entropy_bits
 from rcode.models.view import View, rows_in
 
 SAMPLE_PIECES = 8
@@ -23,8 +24,6 @@ BETTER = 0.99  # a wider dtype, or bits, must come under this share of the simpl
 _DTYPES = tuple(
     map(np.dtype, ["u1", "<u2", ">u2", "<u4", ">u4", "<f4", ">f4", "<u8", ">u8", "<f8", ">f8"])
 )
-_FLOAT_BIAS = 127
-_TOKEN_SHIFT = 21  # keeps a float32's sign, exponent and two bits more: four tokens an octave
 
 
 def sample_of(data: np.ndarray) -> np.ndarray:
@@ -122,15 +121,4 @@ def _estimate_bits(values: np.ndarray) -> float:
         numbers = whole.as_integers(values)
     else:
         return np.inf
-    return min(_entropy(numbers), _entropy(numbers[1:] - numbers[:-1]))
-
-
-def _entropy(numbers: np.ndarray) -> int:
-    """Bits for the numbers as tokens and raw low bits, each token's first use included."""
-    counts = np.bincount(numbers.astype(np.float32).view(np.uint32) >> _TOKEN_SHIFT)
-    tokens = np.flatnonzero(counts)
-    counts = counts[tokens]
-    raw_bits = np.maximum((tokens >> 2 & 0xFF) - _FLOAT_BIAS - 2, 0)
-    # A float's bits are its logarithm, within a tenth of a bit, and need no libm.
-    surprises = (numbers.size / counts).astype(np.float32).view(np.int32) - (_FLOAT_BIAS << 23)
-    return int(counts @ raw_bits + (counts @ surprises >> 23) + 8 * tokens.size)
+    return min(entropy_bits(numbers), entropy_bits(np.diff(numbers)))

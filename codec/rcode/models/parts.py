@@ -67,8 +67,12 @@ def trial_size(values: np.ndarray) -> int:
 
 
 def encode_integers(values: np.ndarray, settings: Settings) -> bytes:
-    """A part that names its own dtype."""
-    return bytes([DTYPES.index(values.dtype)]) + encode_numbers(values, settings).nested()
+    return with_dtype(encode_numbers(values, settings), values.dtype)
+
+
+def with_dtype(coded: Coded, dtype: np.dtype) -> bytes:
+    """A part that names its own dtype, for `decode_integers`."""
+    return bytes([DTYPES.index(dtype)]) + coded.nested()
 
 
 def decode_integers(reader: wire.Reader, shape: tuple[int, ...]) -> np.ndarray:

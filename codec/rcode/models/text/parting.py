@@ -11,6 +11,7 @@ from rcode.models.text import scan
 from rcode.models.text.spelling import MAX_DIGITS, NEWLINE, SCALE, STYLE_BYTES, Spelling
 
 SAMPLE_BYTES = 2**14
+SAMPLE_LINES = 2**14
 HABIT_COLUMNS = 16  # the columns of a wider table are taken to be alike from here on
 LONGEST_RUN = 2**17
 LEAST_ROWS = 4
@@ -24,6 +25,7 @@ _MISSING_WORDS = (b"NA", b"NaN", b"nan", b"NAN", b"N/A", b"#N/A", b"null", b"NUL
 _MISSING_SIGNS = (b"", b".", b"-", b"?")
 _BIT_STRING = re.compile(rb"(?<![.0-9])(?:[01]{8,}|[0-9]{32,})(?![.0-9])")
 _RUN = re.compile(rb"(..)\1{7,}+")
+_SLOT_BYTES = np.r_[0:9, 127:256].astype(np.uint8)  # no later layer takes these for part of a cell
 _COMMENT_SIGNS = np.frombuffer(b"#%", np.uint8)
 
 
@@ -48,8 +50,11 @@ def part_text(text: np.ndarray, plain_integers: bool) -> Parted | None:
     """Part a text. With `plain_integers`, no value is scaled or stands for a missing one."""
     text = text.view()
     text.flags.writeable = False  # one signature for the kernels
-    unused = _unused_bytes(text)
-    plan = _plan(text, _guess_dialect(text[-SAMPLE_BYTES:].tobytes(), plain_integers))
+    seen = np.zeros(256, bool)
+    scan.mark_bytes(text, seen)
+    unused = _SLOT_BYTES[~seen[_SLOT_BYTES]]
+    dialect = _guess_dialect(text[-SAMPLE_BYTES:].tobytes(), plain_integers)
+    plan = _plan(text, dialect, has_comments=bool(seen[_COMMENT_SIGNS].any()))
     if unused.size < 2 or not plan.cells:
         return None
     slots = unused[1:].copy()
@@ -88,14 +93,6 @@ def _typical_run(skeleton: np.ndarray) -> bytes:
     return max((match[0] for match in _RUN.finditer(line[:LONGEST_RUN])), key=len, default=b"")
 
 
-def _unused_bytes(text: np.ndarray) -> np.ndarray:
-    """Bytes that the text lacks, and that no later layer takes for part of a cell."""
-    taken = np.zeros(256, bool)
-    taken[ord("\t") : ord("~") + 1] = True
-    scan.mark_bytes(text, taken)
-    return np.flatnonzero(~taken).astype(np.uint8)
-
-
 def _guess_dialect(sample: bytes, plain_integers: bool) -> scan.Dialect:
     digits = len(sample) - len(sample.translate(None, b"0123456789"))
     single_digits = 2 * sum(map(len, _BIT_STRING.findall(sample))) > digits
@@ -113,22 +110,26 @@ def _guess_dialect(sample: bytes, plain_integers: bool) -> scan.Dialect:
     return dialect._replace(separator=separator[0], missing=np.array(list(missing), np.uint8))
 
 
-def _plan(text: np.ndarray, dialect: scan.Dialect) -> _Plan:
+def _plan(text: np.ndarray, dialect: scan.Dialect, has_comments: bool) -> _Plan:
     """Take the last cells of each line as a row or, where lines disagree, all as one column."""
-    line_starts = np.flatnonzero(text == NEWLINE) + 1
-    counts = np.zeros(line_starts.size + 1, np.int32)
+    counts = np.zeros(np.count_nonzero(text == NEWLINE) + 1, np.int32)
     scan.count_cells(text, dialect, counts)
-    first_bytes = text.take(np.append(0, line_starts), mode="clip")
-    candidates = counts * ((first_bytes != _COMMENT_SIGNS[0]) & (first_bytes != _COMMENT_SIGNS[1]))
+    candidates = np.where(_are_comments(text), 0, counts) if has_comments else counts
 
-    columns = _common_width(candidates[1:])
+    columns = _common_width(candidates[1 :: counts.size // SAMPLE_LINES | 1])
     rows = candidates >= max(columns, 1)
-    if not columns or np.count_nonzero(rows) * columns < TABLE_CELLS * counts.sum():
-        return _Plan(dialect, np.zeros_like(counts), 1, int(counts.sum()))
+    cells = int(counts.sum())
+    if not columns or np.count_nonzero(rows) * columns < TABLE_CELLS * cells:
+        return _Plan(dialect, np.zeros_like(counts), 1, cells)
     if np.count_nonzero(rows) >= LEAST_HEADED_ROWS:
         rows[rows.argmax()] = False
     skips = counts - rows * np.int32(columns)
-    return _Plan(dialect, skips, columns, int(rows.sum()) * columns)
+    return _Plan(dialect, skips, columns, int(np.count_nonzero(rows)) * columns)
+
+
+def _are_comments(text: np.ndarray) -> np.ndarray:
+    first_bytes = text.take(np.append(0, np.flatnonzero(text == NEWLINE) + 1), mode="clip")
+    return (first_bytes == _COMMENT_SIGNS[0]) | (first_bytes == _COMMENT_SIGNS[1])
 
 
 def _common_width(counts: np.ndarray) -> int:
@@ -141,10 +142,10 @@ def _common_width(counts: np.ndarray) -> int:
 
 
 def _new_habits() -> scan.Habits:
-    scale, decimals = np.zeros((2, HABIT_COLUMNS), np.int64)
+    scale, decimals, slot = np.zeros((3, HABIT_COLUMNS), np.int64)
     digits, style = np.ones(HABIT_COLUMNS, np.int64), np.full(HABIT_COLUMNS, scan.PLAIN, np.int64)
     fractions = np.zeros((HABIT_COLUMNS, MAX_DIGITS + 1), np.int64)
-    return scan.Habits(scale, digits, decimals, style, fractions)
+    return scan.Habits(scale, digits, decimals, style, slot, fractions)
 
 
 def _align(head: np.ndarray, plan: _Plan, habits: scan.Habits, slots: np.ndarray) -> _Plan:

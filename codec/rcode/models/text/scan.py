@@ -46,6 +46,7 @@ class Habits(NamedTuple):
     digits: np.ndarray  # the last padding with zeros that was seen
     decimals: np.ndarray  # likewise for trailing zeros
     style: np.ndarray  # the last number's, which a missing value takes over
+    slot: np.ndarray  # the last one's index
     fractions: np.ndarray  # counts of cells by the decimals they need, from which `scale` is set
 
 
@@ -223,7 +224,7 @@ def part(
     more styles than slots.
     """
     skeleton, values, slots, styles = parting
-    line = column = copied = written = used = slot = 0
+    line = column = copied = written = used = 0
     position = int64(0)
     skip = int64(skips[0])
     while True:
@@ -240,10 +241,12 @@ def part(
 
         habit = min(column, habits.scale.size - 1)
         start, stop, value, style = cell.start, cell.stop, cell.whole, habits.style[habit]
-        zero_padded = (_at(text, start) == ZERO) & (cell.digits > 1)
+        # A style that only pads with zeros is its number of digits, and most cells keep to it.
+        unpadded = (cell.digits > style) & (_at(text, start) != ZERO)
+        keeps_style = (stop - start == cell.digits) & ((cell.digits == style) | unpadded)
         if cell.digits == 0:
             value = HOLE
-        elif (style != PLAIN) | (stop - start > cell.digits) | zero_padded:
+        elif not keeps_style:
             value, style, stop = _read_number(text, cell, habits, habit)
             habits.style[habit] = style
             if text[start] == MINUS:
@@ -258,6 +261,7 @@ def part(
         if stop - start <= MAX_WIDTH:
             style |= (dialect.alignment * (stop - start) & 0xFF) << 8 * WIDTH
 
+        slot = habits.slot[habit]
         if styles[slot] != style:
             slot = 0
             while styles[slot] != style and styles[slot]:
@@ -265,6 +269,7 @@ def part(
                 if slot == slots.size:
                     return -1, 0
             styles[slot] = style
+            habits.slot[habit] = slot
         while copied < start:
             skeleton[uint64(written)] = text[uint64(copied)]
             written, copied = written + 1, copied + 1

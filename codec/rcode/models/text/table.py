@@ -5,31 +5,24 @@ counts, or, if it lists the entries of a sparse matrix in order, as that matrix.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from rcode import wire
-from rcode.models import parts
-from rcode.models.choice import Settings
+from rcode.models import choice, parts, zstd
+from rcode.models.choice import Level, Settings
+from rcode.models.entropy import entropy_bits
 from rcode.models.text import coordinates
 
 MAX_GROUPS = 64
 NARROW_COLUMNS = 16  # up to here each column may get a model of its own
 LABEL_COLUMNS = 8  # a wider table is searched for labels this far in
 WRAPPED_COLUMNS = 128  # up to here, lines may be the pieces of longer rows
+NEGLIGIBLE_BYTES = 1 / 200  # a value; labels that zstd shrinks to this, like a clock's, are done
 SAMPLE_ROWS = 4096
 WIDE_SAMPLE_ROWS = 256
 
 _COORDINATES = 0  # in place of the number of columns
-
-
-class _Group(NamedTuple):
-    """Adjacent columns that are coded as one array, and what a sample of them took."""
-
-    width: int
-    differenced: bool
-    size: int
 
 
 def encode(values: np.ndarray, settings: Settings) -> bytes:
@@ -40,27 +33,21 @@ def encode(values: np.ndarray, settings: Settings) -> bytes:
     rows = SAMPLE_ROWS if values.shape[1] <= NARROW_COLUMNS else WIDE_SAMPLE_ROWS
     sample = values[max(len(values) - rows, 0) // 2 :][:rows]
     labels = _count_labels(sample)
-    if not (labels or settings.named) and values.shape[1] <= WRAPPED_COLUMNS:
+    apart = not settings.named and _better_apart(sample[:, labels:])
+    if not (labels or apart or settings.named) and values.shape[1] <= WRAPPED_COLUMNS:
         from rcode.models import period
 
         if width := period.row_length(values):
             values = np.resize(values, (-(-values.size // width), width))
-            return wire.varint(*values.shape) + _encode_group(values, False, settings)
 
-    groups = list(_separate_groups(sample[:, :labels]))
-    body = sample[:, labels:]
-    body_groups = [_Group(body.shape[1], differenced=False, size=0)]
-    if not settings.named and body.shape[1] <= NARROW_COLUMNS:
-        apart = list(_separate_groups(body))
-        if body.shape[1] == 1 or sum(group.size for group in apart) < parts.trial_size(body):
-            body_groups = apart
-
-    written, start = wire.varint(*values.shape), 0
-    for width, differenced, _ in groups + body_groups:
-        chosen = Settings(settings.level) if start < labels else settings
-        written += _encode_group(values[:, start : start + width], differenced, chosen)
-        start += width
-    return written
+    written = [wire.varint(*values.shape)]
+    for columns, differenced in _label_groups(sample[:, :labels]):
+        written.append(_encode_labels(values[:, columns], differenced, settings.level))
+    body = values[:, labels:]
+    for group in np.hsplit(body, body.shape[1] if apart else 1):
+        written.append(_group_header(group, False))
+        written.append(parts.encode_integers(_stored(group), settings))
+    return b"".join(written)
 
 
 def decode(reader: wire.Reader, most_values: int) -> np.ndarray:
@@ -109,30 +96,47 @@ def _differences(values: np.ndarray) -> np.ndarray:
     return np.diff(values.reshape(-1), prepend=values.flat[0]).reshape(values.shape)
 
 
-def _encode_group(group: np.ndarray, differenced: bool, settings: Settings) -> bytes:
-    values = parts.narrowed(_differences(group) if differenced else group)
-    return (
-        wire.varint(2 * (group.shape[1] - 1) + int(differenced))
-        + parts.encode_integers(values.reshape(_shape(group)), settings)
-        + (wire.signed_varint(int(group[0, 0])) if differenced else b"")
-    )
+def _stored(group: np.ndarray) -> np.ndarray:
+    return parts.narrowed(group).reshape(_shape(group))
 
 
-def _separate_groups(sample: np.ndarray) -> Iterator[_Group]:
-    """A group for each column, or for a pair that lie close together, as intervals' ends do."""
-    singles = []
-    for column in sample.T:
-        plain, differenced = parts.trial_size(column), parts.trial_size(_differences(column))
-        singles.append(_Group(1, differenced < plain, min(plain, differenced)))
+def _group_header(group: np.ndarray, differenced: bool) -> bytes:
+    return wire.varint(2 * (group.shape[1] - 1) + differenced)
+
+
+def _encode_labels(group: np.ndarray, differenced: bool, level: Level) -> bytes:
+    values = _stored(_differences(group) if differenced else group)
+    coded = zstd.encode(values)
+    if level == "max" or len(coded.payload) > NEGLIGIBLE_BYTES * values.size:
+        coded = parts.smallest(coded, choice.encode_numbers(values, level))
+    first = wire.signed_varint(int(group[0, 0])) if differenced else b""
+    return _group_header(group, differenced) + parts.with_dtype(coded, values.dtype) + first
+
+
+def _rough_bits(values: np.ndarray) -> int:
+    return min(entropy_bits(values.reshape(-1)), 8 * parts.zstd_size(parts.narrowed(values)))
+
+
+def _label_groups(sample: np.ndarray) -> Iterator[tuple[slice, bool]]:
+    """Each column, or pair of columns such as an interval's ends, and whether to difference it."""
+    sizes = [(_rough_bits(column), _rough_bits(_differences(column))) for column in sample.T]
     start = 0
-    while start < len(singles):
-        group, pair = singles[start], sample[:, start : start + 2]
-        if pair.shape[1] == 2 and np.ptp(pair[:, 1] - pair[:, 0]) < np.ptp(pair[:, 0]) // 8:
-            joined = _Group(2, True, parts.trial_size(_differences(pair)))
-            if joined.size < group.size + singles[start + 1].size:
-                group = joined
-        yield group
-        start += group.width
+    while start < len(sizes):
+        pair = slice(start, start + 2)
+        apart = sum(map(min, sizes[pair]))
+        if start + 1 < len(sizes) and _rough_bits(_differences(sample[:, pair])) < apart:
+            yield pair, True
+            start += 2
+        else:
+            plain, differenced = sizes[start]
+            yield slice(start, start + 1), differenced < plain
+            start += 1
+
+
+def _better_apart(sample: np.ndarray) -> bool:
+    if not 1 < sample.shape[1] <= NARROW_COLUMNS:
+        return False
+    return sum(map(parts.trial_size, sample.T)) < parts.trial_size(sample)
 
 
 def _count_labels(sample: np.ndarray) -> int:
