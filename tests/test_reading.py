@@ -84,6 +84,7 @@ def test_a_column_is_picked_by_name_or_number(read, name, column):
     [
         ("1.5\n-2e-1\n3", None, [1.5, -0.2, 3]),
         ("1,5;2\n3;4,25", None, [[1.5, 2], [3, 4.25]]),
+        ("\t10\nend\t\n", None, [10]),
         ("4 0 7", None, [4, 0, 7]),
         ("n\n18446744073709551615\n1", None, [2**64 - 1, 1]),
         ("hit\nTRUE\nFALSE", None, [1, 0]),

@@ -20,7 +20,7 @@ CHUNK_CELLS = 2**18  # parsed at once; an odd cell sends only its chunk the slow
 def read(lines: Lines, column: str | int | None) -> Numbers:
     columns = find_columns(lines.sample())
     start, stop = find_body(lines, columns)
-    header = find_header(lines, start, columns)
+    header = find_header(lines.cut(0, stop), start, columns)
     names = header.names if header else []
     body = lines.cut(max(start, header.at + 1) if header else start, stop)
 

@@ -33,12 +33,14 @@ def encode(values: np.ndarray, settings: Settings) -> bytes:
     rows = SAMPLE_ROWS if values.shape[1] <= NARROW_COLUMNS else WIDE_SAMPLE_ROWS
     sample = values[max(len(values) - rows, 0) // 2 :][:rows]
     labels = _count_labels(sample)
-    apart = not settings.named and _better_apart(sample[:, labels:])
-    if not (labels or apart or settings.named) and values.shape[1] <= WRAPPED_COLUMNS:
+    width = None
+    if not (labels or settings.named) and values.shape[1] <= WRAPPED_COLUMNS:
         from rcode.models import period
 
-        if width := period.row_length(values):
-            values = np.resize(values, (-(-values.size // width), width))
+        width = period.row_length(values)
+    if width:
+        values = np.resize(values, (-(-values.size // width), width))
+    apart = not (width or settings.named) and _better_apart(sample[:, labels:])
 
     written = [wire.varint(*values.shape)]
     for columns, differenced in _label_groups(sample[:, :labels]):
