@@ -1,6 +1,7 @@
 """The papers' predictors one value at a time: for forecasting, gambling and the open API."""
 
 import collections
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from rcode.histogram import Histogram
 from rcode.models.named import OutsideModel
 from rcode.models.named.pair import Pair, run_of
 from rcode.stepwise import Bins
+
+_USUAL_SIZE = 1 << 62
 
 
 class Forecaster:
@@ -34,6 +37,10 @@ class Forecaster:
         self._family = self._pair.family.core(self._whole)
         self._run = run_of(self._pair.predictor.rule(self._family, length), self._whole)
         self._counts: collections.Counter[float] = collections.Counter()
+        low, high = self._pair.predictor.value_range(self._family)
+        # Integers in this range need no further check, which would cost more than their forecast.
+        least = self._family.lowest + (not self._family.discrete)
+        self._usual = max(low, least, -_USUAL_SIZE), min(high, _USUAL_SIZE)
         self.seen = 0
         self.model_bits = 0.0
 
@@ -56,7 +63,7 @@ class Forecaster:
     def update(self, value: Any) -> None:
         """Learn one value, or several in order."""
         values = self._checked(value)
-        self.model_bits += float(self._run.nats(values).sum()) / LN2
+        self.model_bits += math.fsum(self._run.nats(values).tolist()) / LN2
         self.seen += values.size
         self._counts.update(values.tolist())
 
@@ -74,6 +81,8 @@ class Forecaster:
 
     def _checked(self, value: Any) -> np.ndarray:
         values = np.asarray(value).reshape(-1)
+        if type(value) is int and self._whole and self._usual[0] <= value <= self._usual[1]:
+            return values
         try:
             values = whole_numbers(values, self._pair.family) if self._whole else values * 1.0
             if values.size:

@@ -1,5 +1,8 @@
 """Coding value by value under any predictor, with no frame, through constriction's range coder."""
 
+import bisect
+import itertools
+import math
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol, overload, runtime_checkable
@@ -12,6 +15,7 @@ from rcode.errors import FormatError
 
 MAX_BINS = 1 << 22  # constriction gives each at least one of 2²⁴ parts
 
+_MAX_WEIGHT = 1e300  # so that the sum is finite too
 _WORD = np.dtype("<u4")
 _DIGIT_BITS = 12  # a uniform number is coded in digits that 24-bit probabilities resolve well
 _MAX_ESCAPE_BITS = 65  # any integer of 64 bits, with its sign
@@ -51,29 +55,28 @@ class _Prediction:
             )
         predicted = predictor.predict()
         edges, masses = predicted if isinstance(predicted, Bins) else (None, predicted)
-        masses = np.asarray(masses, np.float64)
-        if masses.ndim != 1 or not 0 < masses.size <= MAX_BINS:
-            raise ValueError(f"a prediction is 1 to {MAX_BINS:,} numbers, not shape {masses.shape}")
-        total = masses.cumsum()[-1]  # in order, so that every machine gets the same sum
-        if not (masses.min() >= 0 and total < np.inf):
-            raise ValueError(f"probabilities must be finite and not negative, unlike {masses}")
-        self.escape = masses.size
-        self.edges = np.arange(masses.size + 1) if edges is None else np.array(edges, np.int64)
-        if edges is not None and not (
-            self.edges.shape == (masses.size + 1,) and (self.edges[:-1] < self.edges[1:]).all()
+        array = np.asarray(masses, np.float64)
+        if array.ndim != 1 or not 0 < array.size <= MAX_BINS:
+            raise ValueError(f"a prediction is 1 to {MAX_BINS:,} numbers, not shape {array.shape}")
+        chances = array.tolist()  # lists are quicker than arrays at the usual sizes
+        if not all(0 <= chance <= _MAX_WEIGHT for chance in chances):
+            raise ValueError(f"probabilities must be finite and not negative, unlike {array}")
+        self.escape = len(chances)
+        self.edges = range(self.escape + 1) if edges is None else np.asarray(edges).tolist()
+        if len(self.edges) != self.escape + 1 or not all(
+            isinstance(low, int) and low < high for low, high in itertools.pairwise(self.edges)
         ):
-            raise ValueError("the edges of Bins must rise, and be one more than the masses")
-        self.model = stream.model.Categorical(np.append(masses, max(1 - total, 0)), perfect=False)
+            raise ValueError("the edges of Bins must be rising integers, one more than the masses")
+        chances.append(max(1 - math.fsum(chances), 0))
+        self.model = stream.model.Categorical(np.array(chances), perfect=False)
 
     def bin_of(self, value: int) -> int:
-        if int(self.edges[0]) <= value < int(self.edges[-1]):
-            return int(self.edges.searchsorted(value, "right")) - 1
-        return self.escape
+        index = bisect.bisect_right(self.edges, value) - 1
+        return index if index >= 0 else self.escape
 
     def span(self, index: int) -> tuple[int, int]:
         """A bin's first integer and its width."""
-        first = int(self.edges[index])
-        return first, int(self.edges[index + 1]) - first
+        return self.edges[index], self.edges[index + 1] - self.edges[index]
 
 
 def _digits(size: int) -> Iterable[tuple[int, int]]:

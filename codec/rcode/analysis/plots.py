@@ -43,7 +43,9 @@ def draw_growth(figure: Any, reports: Sequence[Report], path: str | os.PathLike[
     figure.savefig(path)
 
 
-def draw_regrets(figure: Any, models: Sequence[Sequence["Row"]], path: str | os.PathLike[str]) -> None:
+def draw_regrets(
+    figure: Any, models: Sequence[Sequence["Row"]], path: str | os.PathLike[str]
+) -> None:
     """The worst-case and the expected regret of each predictor, side by side."""
     worst, expected = figure.axes
     lengths = [row.n for row in models[0]]

@@ -150,7 +150,8 @@ class SymbolRun:
 
     def forecast(self) -> tuple[np.ndarray, np.ndarray]:
         """The edges of one bin for each symbol, and their masses."""
-        self.nats(np.empty(0))  # brings the tree up to date
+        if not self._tree[1]:
+            self.nats(np.empty(0))  # weighs the symbols for the first time
         weights = self._tree[self._tree.size // 2 :][: self.rule.symbols]
         return np.arange(self.rule.symbols + 1), weights / self._tree[1]
 
