@@ -212,7 +212,9 @@ def _gathering(dtype: Any, shift: int, array: Any, indices: Any, first: Any, wid
         element, loaded = context.get_value_type(dtype), []
         for lane in range(width.literal_value):
             place = (arguments[1], builder.add(start, start.type(lane)))
-            index = builder.load(_pointer(context, builder, types.void(indices, types.intp), place, _INDEX))
+            index = builder.load(
+                _pointer(context, builder, types.void(indices, types.intp), place, _INDEX)
+            )
             place = (arguments[0], builder.add(builder.zext(index, start.type), start.type(shift)))
             pointer = _pointer(context, builder, types.void(array, types.intp), place, element)
             loaded.append(builder.load(pointer, align=1))

@@ -9,14 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.jit import inline, kernel
-from rcode.vector import Vector, convert, count_ones, full, load, permute, store, to_bits, view, where
+from rcode.vector import (
+    Vector,
+    convert,
+    count_ones,
+    full,
+    load,
+    permute,
+    store,
+    to_bits,
+    view,
+    where,
+)
 
 SLOT_BITS = 15  # slots compare as int16, and a state is always at least twice their number
 SLOTS = 1 << SLOT_BITS
 WORD_BITS = 16
 LOWEST_STATE = 1 << WORD_BITS  # the encoder starts here, so the decoder must end here
 GROUP = 8  # lanes that share one shuffle: the width of AVX2, and a table of 256 rows
-
 
 
 class Stream(NamedTuple):
@@ -95,7 +105,9 @@ def slots_of(states: np.ndarray, lane: int) -> Vector:
 
 
 @inline
-def advance(states: np.ndarray, lane: int, start: Vector, size: Vector, words: np.ndarray, at: int) -> int:
+def advance(
+    states: np.ndarray, lane: int, start: Vector, size: Vector, words: np.ndarray, at: int
+) -> int:
     """Take a decoded symbol out of each state of a group; return the next word's position.
 
     It reads GROUP words at `at`, whatever it needs.

@@ -5,7 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from rcode.models import differences, edges, lanes, palette, scaled, sparse, stored, symmetric, transposed
+from rcode.models import (
+    differences,
+    edges,
+    lanes,
+    palette,
+    scaled,
+    sparse,
+    stored,
+    symmetric,
+    transposed,
+)
 from rcode.models.catalog import Coded, Encode, Model
 from rcode.models.glance import GLANCE, glance_at
 
@@ -31,7 +41,9 @@ def encode(values: np.ndarray, note: Note | None = None, first_step: int = 0) ->
     if glance[0] == glance[-1] and values.min() == values.max():
         return palette.encode(values, glance[:1], stored.encode)
     for number in range(first_step, len(_STEPS)):
-        if coded := _STEPS[number](values, glance, partial(encode, note=note, first_step=number + 1)):
+        if coded := _STEPS[number](
+            values, glance, partial(encode, note=note, first_step=number + 1)
+        ):
             break
     else:
         coded = lanes.encode(values)
@@ -73,14 +85,19 @@ def _differences(values: np.ndarray, glance: np.ndarray, encode_part: Encode) ->
 
 
 def _two_valued(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
-    """A mask that is stored as integers."""
-    if values.dtype == bool or np.count_nonzero(glance[1:] != glance[:-1]) > 1:
+    """A mask that is stored as integers, or whose background is not False."""
+    background = glance[glance.size // 2]
+    if values.dtype == bool:
+        if not background or values.size < _VERY_SPARSE_FROM:
+            return None
+    elif np.count_nonzero(glance[1:] != glance[:-1]) > 1:
         return None
     ends = np.array([values.min(), values.max()])
     if glance[0] not in ends or glance[-1] not in ends:
         return None
-    is_mask = sum(np.count_nonzero(values == end) for end in ends) == values.size
-    return palette.encode(values, ends, encode_part) if is_mask else None
+    if sum(np.count_nonzero(values == end) for end in ends) < values.size:
+        return None
+    return palette.encode(values, ends if ends[0] == background else ends[::-1].copy(), encode_part)
 
 
 def _lattice(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
@@ -120,4 +137,13 @@ def _wide(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | Non
 
 
 # A step's parts go through the later steps only, which bounds how deep models nest.
-_STEPS: tuple[Step, ...] = (_two_valued, _symmetric, _edges, _transposed, _differences, _sparse, _lattice, _wide)
+_STEPS: tuple[Step, ...] = (
+    _two_valued,
+    _symmetric,
+    _edges,
+    _transposed,
+    _differences,
+    _sparse,
+    _lattice,
+    _wide,
+)

@@ -79,7 +79,9 @@ def _of_edges(values: np.ndarray) -> tuple[float, float, float, float]:
     return ideal + place_bits, model + place_bits, 8 * coded_bytes, minimax
 
 
-def _ideal_and_minimax(contexts: np.ndarray, tokens: np.ndarray, symbols: int) -> tuple[float, float]:
+def _ideal_and_minimax(
+    contexts: np.ndarray, tokens: np.ndarray, symbols: int
+) -> tuple[float, float]:
     width = int(tokens.max()) + 1
     counts = np.bincount(contexts * width + tokens)
     cells, totals = np.flatnonzero(counts), np.bincount(contexts)

@@ -30,7 +30,7 @@ def _rank_dtype(count: int) -> np.dtype:
 
 
 def encode(values: np.ndarray, entries: np.ndarray, encode_part: Encode) -> Coded:
-    """`entries` are sorted and hold every value."""
+    """`entries` hold every value, and are sorted if there are more than two."""
     words = entries.view(f"u{entries.itemsize}")
     steps = np.diff(words, prepend=words.dtype.type(0))
     payload = wire.varint(len(entries) - 1) + encode_part(steps).nested()

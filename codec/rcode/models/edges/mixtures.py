@@ -56,7 +56,7 @@ def code(
         interval, bit = decisions.code(interval, mixtures.stream, reading, bit, chance)
     else:
         parent = np.uint64(context & mixtures.parent_mask)
-        elder = np.int64(mixtures.parents[parent]) or _EVEN
+        elder = np.int64(mixtures.parents[parent] or _EVEN)
         if state == _UNSEEN:
             state = elder & ~_COUNT | 1
         chance = (state >> _COUNT_BITS) * _TO_CHANCE

@@ -12,7 +12,6 @@ from rcode.models.edges import mixtures
 from rcode.models.edges.mixtures import Mixtures, Trace
 from rcode.models.edges.template import Template
 from rcode.vector import (
-    convert,
     from_bits,
     full,
     highest_one,
@@ -169,7 +168,9 @@ def _extended(recent: int, filled: int, count: int) -> int:
 
 
 @kernel
-def _scan(image: Image, states: Mixtures, interval: Interval, reading: bool, trace: Trace) -> Interval:
+def _scan(
+    image: Image, states: Mixtures, interval: Interval, reading: bool, trace: Trace
+) -> Interval:
     packed, row_bytes = image.packed, image.pitch - _PAD
     breaks = 0  # a bit for each of the last two runs
     for row in range(len(image.pixels)):
@@ -185,11 +186,17 @@ def _scan(image: Image, states: Mixtures, interval: Interval, reading: bool, tra
                 if calm & 1 and (recent ^ filled) & (1 << image.margin) - 1 == 0:
                     length = 8 * min(lowest_one(~calm), end - at)
                     place = 0 if reading else _first_unlike(packed, at, filled)
-                    context = image.first_run_context + (highest_one(length >> 3) << 3 | breaks << 1 | colour)
-                    interval, is_broken = mixtures.code(states, interval, reading, context, place < length, trace)
+                    context = image.first_run_context + (
+                        highest_one(length >> 3) << 3 | breaks << 1 | colour
+                    )
+                    interval, is_broken = mixtures.code(
+                        states, interval, reading, context, place < length, trace
+                    )
                     breaks = (breaks << 1 | is_broken) & 3
                     if is_broken:
-                        interval, length = _code_place(interval, states.stream, reading, place, length, trace)
+                        interval, length = _code_place(
+                            interval, states.stream, reading, place, length, trace
+                        )
                     for index in range(length >> 3 if reading and colour else 0):
                         packed[np.uint64(at + index)] = 0xFF
                     at, recent = at + (length >> 3), _extended(recent, filled, length)

@@ -21,9 +21,9 @@ _SAMPLES_TO_MATURE = 32
 class BitMixtures(NamedTuple):
     states: np.ndarray  # uint16
     counts: np.ndarray  # float32: zeros and ones, for each context, with the prior's half each
-    limit: float  # counts halve when both pass it
+    limit: np.float32  # counts halve when both pass it
     thinning: int
-    maturity: float
+    maturity: np.float32
 
 
 def start(recipe: Recipe) -> BitMixtures:

@@ -32,7 +32,9 @@ def code(coder: BitCoder, program: Program, lanes: Lanes, step: Step) -> bool:
             start = where(one, last_zero + 1, 0)
             at = interleaved.advance(lanes.state, lane, start, size, stream.words, at)
         else:
-            one = (load(step.values, step.value_at + lane, GROUP) > 0) & is_present(program, lanes, lane)
+            one = (load(step.values, step.value_at + lane, GROUP) > 0) & is_present(
+                program, lanes, lane
+            )
             before, last = where(one, last_zero, -1), where(one, SLOTS - 1, last_zero)
             size = last - before
             store(stream.intervals, at, interleaved.interval_of(before, last))

@@ -10,7 +10,14 @@ from rcode.coders.interleaved import GROUP, LOWEST_STATE, Stream
 from rcode.coders.raw_bits import RawBits
 from rcode.errors import FormatError
 from rcode.jit import by_first_type, kernel
-from rcode.models.lanes import bit_mixtures, bit_steps, contexts, layout, token_mixtures, token_steps
+from rcode.models.lanes import (
+    bit_mixtures,
+    bit_steps,
+    contexts,
+    layout,
+    token_mixtures,
+    token_steps,
+)
 from rcode.models.lanes.bit_steps import BitCoder
 from rcode.models.lanes.contexts import WIDTH, Program, aligned_zeros
 from rcode.models.lanes.layout import CHUNK, STAGE_PITCH, TILE, Layout, Stage
@@ -56,9 +63,9 @@ def encode(recipe: Recipe, values: np.ndarray, traced: bool = False) -> Encoding
     _run(machine, _coder(recipe, values.dtype, stream, raw, False), False, trace)
 
     words = interleaved.finish(stream, machine.lanes.state, steps)
-    parts = [raw_bits.written(raw)] if recipe.tokens else []
-    parts = [*map(wire.sized, parts), machine.lanes.state[:lanes].data, words.data]
-    return Encoding(b"".join(parts), stream.intervals, int(raw.cursor[0]), trace.reshape(-1, 2))
+    raw_part = wire.sized(raw_bits.written(raw)) if recipe.tokens else b""
+    data = b"".join([raw_part, machine.lanes.state[:lanes].data, words.data])
+    return Encoding(data, stream.intervals, int(raw.cursor[0]), trace.reshape(-1, 2))
 
 
 def decode(recipe: Recipe, reader: wire.Reader, out: np.ndarray) -> None:

@@ -11,7 +11,18 @@ import numpy as np
 from rcode.coders.interleaved import GROUP, SLOTS
 from rcode.jit import helper, inline
 from rcode.models.lanes.recipe import Recipe
-from rcode.vector import Vector, convert, count_ones, full, gather_pairs, load, load_scalar_as, store, to_bits, total
+from rcode.vector import (
+    Vector,
+    convert,
+    count_ones,
+    full,
+    gather_pairs,
+    load,
+    load_scalar_as,
+    store,
+    to_bits,
+    total,
+)
 
 _SEARCH = 16  # table entries compared at a time
 _GUESS_SHIFT = 6  # slots that share a guess

@@ -13,7 +13,17 @@ from rcode.models.lanes.contexts import Program
 from rcode.models.lanes.step import Lanes, Step, is_present, lot_of, remember
 from rcode.models.lanes.token_mixtures import TokenMixtures
 from rcode.models.lanes.tokens import ESCAPED_TOKEN_BITS, MARKER_TOKEN, MAX_RAW_BYTES, Rule
-from rcode.vector import Vector, convert, count_ones, gather, load, lowest_one, store, to_bits, where
+from rcode.vector import (
+    Vector,
+    convert,
+    count_ones,
+    gather,
+    load,
+    lowest_one,
+    store,
+    to_bits,
+    where,
+)
 
 _WARM_UP_BITS = 17  # learning thins once more each time the count of values doubles from here
 
@@ -71,7 +81,13 @@ def _read_value(
 
 @inline
 def _remember(
-    program: Program, rule: Rule, step: Step, lane: int, level: Vector, folded: Vector, marker: Vector
+    program: Program,
+    rule: Rule,
+    step: Step,
+    lane: int,
+    level: Vector,
+    folded: Vector,
+    marker: Vector,
 ) -> Vector:
     """Add a group to the history, with the level in place of a marker; return its values."""
     value = tokens.unfold(rule, folded, level)
@@ -145,7 +161,9 @@ def decode(coder: TokenDecoder, program: Program, lanes: Lanes, step: Step) -> b
         value = _remember(program, rule, step, lane, level, folded, token == MARKER_TOKEN)
         store(step.values, step.value_at + lane, value + rule.origin)
     _learn(mixtures, lanes, step, escaped)
-    return interleaved.has_words(stream, step.lanes) and raw_bits.has(raw, step.lanes * MAX_RAW_BYTES)
+    return interleaved.has_words(stream, step.lanes) and raw_bits.has(
+        raw, step.lanes * MAX_RAW_BYTES
+    )
 
 
 @inline
@@ -186,7 +204,11 @@ def survey(coder: Surveyor, program: Program, lanes: Lanes, step: Step) -> bool:
             target = (row if is_probe else rows - 1) * columns + found[0]
             for lane in range(0, step.lanes, GROUP):
                 mask = usable >> lane & (1 << GROUP) - 1
-                store(table, target, interleaved.packed(load(program.history, source + lane, GROUP), mask))
+                store(
+                    table,
+                    target,
+                    interleaved.packed(load(program.history, source + lane, GROUP), mask),
+                )
                 target += count_ones(mask)
         found[0] += count_ones(usable)
     return True

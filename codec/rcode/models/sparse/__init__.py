@@ -21,9 +21,9 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded:
     from rcode.models.sparse import classes, walk
 
     table = values.reshape(-1, values.shape[-1])
-    found = walk.nonzeros(table)
-    row_classes = classes.classes_of(found.row_totals, _ROW_FINENESS)
-    column_classes = classes.classes_of(found.column_totals, _COLUMN_FINENESS)
+    found, squares = walk.nonzeros(table)
+    row_classes = classes.classes_of(found.row_totals, squares, _ROW_FINENESS)
+    column_classes = classes.classes_of(found.column_totals, squares, _COLUMN_FINENESS)
     gaps, entries = walk.gather(found, walk.order_of(table.shape, row_classes, column_classes))
 
     parts = [row_classes, column_classes, gaps]

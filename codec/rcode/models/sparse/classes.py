@@ -9,8 +9,8 @@ from rcode.models.lanes.search.geometry import essential, sample_of
 _SAMPLE = 2**18
 _PATCH = 16  # rows and columns
 _MOST_MISSED = 0.08  # of the size
-_DISPERSED = 2  # variance over mean, from which totals tell more than they cost
-_SIGMAS_A_CLASS = 3
+_DISPERSED = 2  # variance over that of chance, from which totals tell more than they cost
+_OFFSET = 2  # small totals are mostly chance, and this merges them
 NONE = np.zeros(0, np.uint8)
 
 
@@ -39,13 +39,15 @@ def _times_log(counts: np.ndarray) -> float:
     return int((steps * counts).sum()) * exact.LN2 / (1 << MANTISSA_BITS)
 
 
-def classes_of(totals: np.ndarray, fineness: int) -> np.ndarray:
-    """0 for a total of 0, then 2**fineness classes to an octave; NONE if totals are alike."""
+def classes_of(totals: np.ndarray, squares: int, fineness: int) -> np.ndarray:
+    """0 for a total of 0, then 2**fineness classes to an octave; NONE if totals are alike.
+
+    `squares` sums the squares of the entries, which is how much totals vary by chance.
+    """
     totals = totals.astype(np.int64)
     count, total = totals.size, int(totals.sum())
-    if count < 2 or int((totals * totals).sum()) * count - total**2 < _DISPERSED * total * count:
+    if count < 2 or int((totals * totals).sum()) * count - total**2 < _DISPERSED * squares * count:
         return NONE
-    # Small totals are mostly chance, so the offset merges them.
-    steps = (totals + 2).astype(np.float32).view(np.int32) >> MANTISSA_BITS - fineness
-    lowest = int(np.float32(2).view(np.int32)) >> MANTISSA_BITS - fineness
+    steps = (totals + _OFFSET).astype(np.float32).view(np.int32) >> MANTISSA_BITS - fineness
+    lowest = int(np.float32(_OFFSET).view(np.int32)) >> MANTISSA_BITS - fineness
     return ((steps - lowest + 1) * (totals > 0)).astype(np.uint8)

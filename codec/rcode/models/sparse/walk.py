@@ -35,7 +35,8 @@ def _words(array: np.ndarray) -> np.ndarray:
     return array.view(f"u{array.itemsize}")
 
 
-def nonzeros(table: np.ndarray) -> Nonzeros:
+def nonzeros(table: np.ndarray) -> tuple[Nonzeros, int]:
+    """The non-zeros, and the sum of their squares, each counted up to the limit."""
     words = _words(table)
     words.flags.writeable = False  # so that the kernel has one type for each width
     rows, width = table.shape
@@ -46,14 +47,13 @@ def nonzeros(table: np.ndarray) -> Nonzeros:
         np.empty(rows, np.uint32),
         np.zeros(width if rows > 1 else 0, np.uint32),
     )
-    _find(words, found)
-    return found
+    return found, _find(words, found)
 
 
 @kernel
-def _find(table: np.ndarray, found: Nonzeros) -> None:
+def _find(table: np.ndarray, found: Nonzeros) -> np.int64:
     rows, width = table.shape
-    count = np.uint32(0)
+    count, squares = np.uint32(0), np.int64(0)
     for row in range(rows):
         first = count
         for start in range(0, width, SCAN):
@@ -65,15 +65,16 @@ def _find(table: np.ndarray, found: Nonzeros) -> None:
                 found.columns[count] = np.uint64(start) + lowest_one(mask)
                 mask &= mask - np.uint64(1)
                 count = np.uint32(count + 1)
-        total = 0
+        total = np.int64(0)
         for index in range(first, count):
             column = found.columns[index]
             found.entries[index] = table[row, column]
             counted = np.int64(min(table[row, column], np.uint8(_COUNTED)))
-            total += counted
+            total, squares = total + counted, squares + counted * counted
             if found.column_totals.size:
                 found.column_totals[column] += counted
         found.row_ends[row], found.row_totals[row] = count, total
+    return squares
 
 
 def order_of(shape: tuple[int, ...], row_classes: np.ndarray, column_classes: np.ndarray) -> Order:
@@ -123,12 +124,12 @@ def _gather(
         walked += width * order.rows.size
     for row in order.rows:
         for index in range(found.row_ends[row - 1] if row else np.uint32(0), found.row_ends[row]):
-            group, place = np.uint32(0), found.columns[index]
+            kind, place = np.uint32(0), found.columns[index]
             if places.size:
-                group, place = places[place, 0], places[place, 1]
-            at = cursors[group, 0]
-            cells[at + np.uint32(1)], entries[at] = cursors[group, 1] + place, found.entries[index]
-            cursors[group, 0] = at + 1
+                kind, place = places[place, 0], places[place, 1]
+            at = cursors[kind, 0]
+            cells[at + np.uint32(1)], entries[at] = cursors[kind, 1] + place, found.entries[index]
+            cursors[kind, 0] = at + 1
         for group, width in enumerate(order.class_widths):
             cursors[group, 1] += width
 
@@ -141,7 +142,7 @@ def scatter(gaps: np.ndarray, entries: np.ndarray, order: Order, out: np.ndarray
 
 
 @kernel
-def _scatter(gaps: np.ndarray, entries: np.ndarray, order: Order, out: np.ndarray) -> int:
+def _scatter(gaps: np.ndarray, entries: np.ndarray, order: Order, out: np.ndarray) -> np.uint32:
     """Return the number of entries placed."""
     index, cell, first_column = np.uint32(0), -1, np.uint64(0)
     for width in order.class_widths:
@@ -155,4 +156,4 @@ def _scatter(gaps: np.ndarray, entries: np.ndarray, order: Order, out: np.ndarra
             index = np.uint32(index + 1)
         cell -= width * order.rows.size
         first_column += np.uint64(width)
-    return np.int64(index)
+    return index

@@ -44,10 +44,17 @@ def fit(values: np.ndarray) -> Recipe:
     rate = levels.fit_rate(survey.features(survey.domain), values.size)
 
     # No regression sees a rule such as a parity, so the nearest neighbours get a trial too.
-    plans = [_Plan([]), _Plan(telling), _Plan(neighbours[:depth]), _Plan(telling[: depth // 2], rate)]
+    plans = [
+        _Plan([]),
+        _Plan(telling),
+        _Plan(neighbours[:depth]),
+        _Plan(telling[: depth // 2], rate),
+    ]
     best, least = plans[0], _trial_bytes(survey, plans[0])
     for plan in plans[1:]:
-        if (plan.template or plan.rate) and (size := _trial_bytes(survey, plan)) < least * _WORTH_THE_TIME:
+        if (plan.template or plan.rate) and (
+            size := _trial_bytes(survey, plan)
+        ) < least * _WORTH_THE_TIME:
             best, least = plan, size
     recipe = _recipe(survey.block_geometry, best)
     return recipe._replace(lanes=min(recipe.lanes, lanes_for(values.size, least)))
