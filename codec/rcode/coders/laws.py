@@ -38,7 +38,8 @@ class Law(NamedTuple):
 @shared
 def whole(x: float) -> int:
     """The nearest integer within `FARTHEST`, for any double at all."""
-    return int(np.floor(min(x, FARTHEST) + 0.5)) if x > -FARTHEST else -int(FARTHEST)
+    raised = min(x, FARTHEST) + 0.5 if x > -FARTHEST else -FARTHEST
+    return int(raised) - int(int(raised) > raised)
 
 
 @shared_inline

@@ -24,9 +24,10 @@ def _digits(value: float) -> tuple[int, int]:
 def bits(choice: Any) -> int:
     """What `code` spends on a family or a predictor."""
     total = 0
-    for value in dataclasses.asdict(choice).values():
+    for field in dataclasses.fields(choice):
+        value = getattr(choice, field.name)
         total += 1
-        if value is not None and not isinstance(value, bool):
+        if value is not None and field.default is not False:
             mantissa, exponent = _digits(value)
             total += serial.integer_bits(True, mantissa)
             total += serial.integer_bits(True, exponent) if mantissa else 0
