@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from blocks import as_array, checked, described, refusals
+from mixing_reference import Reference
 from rcode import FormatError
 from rcode.coders import binary
 from rcode.models import mixing, stored
@@ -74,6 +75,31 @@ def test_every_recipe_codes_any_values_in_any_layout(name):
     for plan in (Plan(name), Plan(name, (2, 0, 1)), Plan(name, periods=(7, 1))):
         code_by(plan, values)
         code_by(plan, values > 3)
+
+
+def assert_the_format_page_decodes(plan, values, roles=NO_ROLES):
+    program, grid = recipe.load(plan.recipe), grid_of(values, plan, int(values.max()))
+    coder, flat = binary.writer(8 * values.size), values.astype(np.uint32).reshape(-1)
+    assert engine.run(program, grid, coder, flat, roles.reshape(-1))
+    roles = roles.reshape(-1).tolist() or [0] * values.size
+    assert Reference(program, grid, binary.finish(coder), roles).decode() == flat.tolist()
+
+
+@pytest.mark.parametrize("name", recipe.STANDARD)
+def test_the_format_page_decodes_every_recipe(name):
+    rng = np.random.default_rng(1)
+    means = np.array([0.004, 0.5, 4, 90]).repeat(3)[:, None] * rng.gamma(2, size=16)
+    values = np.tile(rng.poisson(means), (2, 1, 1))
+    values[1, ::3] += rng.pareto(0.5, (4, 16)).astype(int) % 10**6 * (rng.random((4, 16)) < 0.1)
+    assert_the_format_page_decodes(Plan(name), values > 2 if "bit" in name else values)
+
+
+def test_the_format_page_decodes_roles_and_long_matches():
+    rng = np.random.default_rng(2)
+    values = np.resize(rng.poisson(30, 37), (36, 36))
+    roles = np.zeros(values.shape, np.uint8)
+    roles[-3:] = rng.integers(3, size=(3, 36))
+    assert_the_format_page_decodes(Plan("reading-image"), values, roles)
 
 
 def test_a_payload_can_hold_a_recipe_that_no_decoder_has_seen():
