@@ -1,6 +1,6 @@
 """Counters: what each context has seen, in one hash table, eight contexts at a time.
 
-A context offers the mixer up to three inputs:
+A context offers the mixer three kinds of input:
 - the Jeffreys (Krichevsky-Trofimov) estimate, which forgets once it has seen `memory` outcomes;
 - a correction, learnt from the mixer's own errors in that context;
 - a prediction from its last seven outcomes, which starts as the last-step minimax rule.
@@ -12,7 +12,7 @@ import numpy as np
 
 from rcode.jit import inline
 from rcode.models.mixing.grid import Grid
-from rcode.models.mixing.logistic import logit, squash
+from rcode.models.mixing.logistic import squash, stretch
 from rcode.models.mixing.octets import (
     LANES,
     Octet,
@@ -33,18 +33,20 @@ _HISTORIES = 256  # up to seven outcomes, behind a leading 1
 _CHECK_SHIFT, _COUNT_SHIFT = 20, 8
 _HISTORY_MEMORY = 1023.0
 _HISTORY_PRIOR = 3.0  # outcomes that the last-step rule is worth
-_FLOOR = 1e-7
-_OPEN = 2 * _RECORD * LANES  # a group's two octets of records, from `predict` until `learn`
+_FLOOR = 1e-7  # keeps a chance from 0 and 1
+_MAX_CORRECTION = 16.0
+# A group's records lie open from `predict` until `learn`: an octet of words, and then of these.
+_CHANCE, _CORRECTION, _CURVATURE, _HISTORY_CHANCE, _HISTORY_COUNT, _OPEN = range(
+    LANES, 7 * LANES, LANES
+)
 
 
 def _last_step(history: int) -> float:
     """Each outcome is as likely as the best Bernoulli model would make the history and it."""
     ones = history.bit_count() - 1
     zeros = history.bit_length() - 1 - ones
-    if_one, if_zero = (
-        (ones + 1) ** (ones + 1) * zeros**zeros,
-        ones**ones * (zeros + 1) ** (zeros + 1),
-    )
+    if_one = (ones + 1) ** (ones + 1) * zeros**zeros
+    if_zero = ones**ones * (zeros + 1) ** (zeros + 1)
     return if_one / (if_one + if_zero)
 
 
@@ -78,11 +80,6 @@ _LANE_STARTS = np.arange(LANES, dtype=np.uint32) * np.uint32(_HISTORIES)
 
 
 @inline
-def _stretch(chance: Octet) -> Octet:
-    return logit(chance / (1.0 - chance))
-
-
-@inline
 def predict(counters: Counters, group: int, hashes: Octet, base: float) -> tuple[Octet, Octet]:
     """Open a group's records. Return its estimates, as log-odds over `base`, and corrections."""
     rows = (hashes >> 32 - counters.bits) * _RECORD
@@ -94,16 +91,15 @@ def predict(counters: Counters, group: int, hashes: Octet, base: float) -> tuple
     own = group * _OPEN
     store(counters.rows, 2 * group * LANES, rows)
     store(counters.open, own, from_bits(word))
-    store(counters.open, own + LANES, chance)
-    store(counters.open, own + 2 * LANES, correction)
-    store(counters.open, own + 3 * LANES, where(known, curvature, 0.0))
+    store(counters.open, own + _CHANCE, chance)
+    store(counters.open, own + _CORRECTION, correction)
+    store(counters.open, own + _CURVATURE, where(known, curvature, 0.0))
     count = to_floats(word >> _COUNT_SHIFT & 0xFFF)
     # Against an expert's confident word, a context needs rare outcomes, seen or due, to count.
     expected = squash(base)
-    evidence = (
-        count * at_least(chance * (1.0 - chance), expected * (1 - expected)) if base else count
-    )
-    return (_stretch(chance) - base) * (evidence / (evidence + (2.0 if base else 0.5))), correction
+    rarity = at_least(chance * (1.0 - chance), expected * (1 - expected))
+    evidence, half_trusted = (count * rarity, 2.0) if base else (count, 0.5)
+    return (stretch(chance) - base) * (evidence / (evidence + half_trusted)), correction
 
 
 @inline
@@ -113,18 +109,17 @@ def predict_from_history(counters: Counters, group: int, base: float) -> tuple[O
     rows = (history + load(_LANE_STARTS, 0) + group * LANES * _HISTORIES) * _RECORD
     chance, count, _, _ = load_records(counters.histories, rows)
     store(counters.rows, (2 * group + 1) * LANES, rows)
-    store(counters.open, own + 4 * LANES, chance)
-    store(counters.open, own + 5 * LANES, count)
-    return where(history == 1, 0.0, _stretch(chance) - base), where(
-        history == 1, 0.0, chance * 4.0 - 2.0
-    )
+    store(counters.open, own + _HISTORY_CHANCE, chance)
+    store(counters.open, own + _HISTORY_COUNT, count)
+    empty = history == 1
+    return where(empty, 0.0, stretch(chance) - base), where(empty, 0.0, chance * 4.0 - 2.0)
 
 
 @inline
 def learn(counters: Counters, group: int, bit: bool, mixed: float, settings: Settings) -> None:
     own = group * _OPEN
     outcome = 1.0 - _FLOOR if bit else _FLOOR
-    word, chance = bits_of(load(counters.open, own)), load(counters.open, own + LANES)
+    word, chance = bits_of(load(counters.open, own)), load(counters.open, own + _CHANCE)
     count = word >> _COUNT_SHIFT & 0xFFF
     chance = chance + (outcome - chance) / (to_floats(count) + 2.0)
     history = (word & _HISTORIES - 1) << 1 | np.int64(bit)
@@ -132,17 +127,17 @@ def learn(counters: Counters, group: int, bit: bool, mixed: float, settings: Set
     word = where(count < settings.memory, word + (1 << _COUNT_SHIFT), word)
     word = word >> _COUNT_SHIFT << _COUNT_SHIFT | history
     # One step of Newton's method on the log-loss.
-    curvature = at_most(
-        load(counters.open, own + 3 * LANES) + mixed * (1 - mixed), settings.memory / 4
-    )
+    curvature = load(counters.open, own + _CURVATURE) + mixed * (1 - mixed)
+    curvature = at_most(curvature, settings.memory / 4)
     step = (bit - mixed) / (curvature + settings.doubt)
-    correction = at_most(at_least(load(counters.open, own + 2 * LANES) + step, -16.0), 16.0)
+    correction = load(counters.open, own + _CORRECTION) + step
+    correction = at_most(at_least(correction, -_MAX_CORRECTION), _MAX_CORRECTION)
     rows = load(counters.rows, 2 * group * LANES)
     store_records(counters.table, rows, (from_bits(word), chance, correction, curvature))
 
     if settings.histories:
-        chance, seen = load(counters.open, own + 4 * LANES), load(counters.open, own + 5 * LANES)
-        seen = at_most(seen + 1.0, _HISTORY_MEMORY)
+        chance = load(counters.open, own + _HISTORY_CHANCE)
+        seen = at_most(load(counters.open, own + _HISTORY_COUNT) + 1.0, _HISTORY_MEMORY)
         rows = load(counters.rows, (2 * group + 1) * LANES)
         unused = zeros()
         record = (chance + (outcome - chance) / seen, seen, unused, unused)

@@ -71,27 +71,23 @@ class Encoder:
         """Code values as the multiples or the ranks that they are, if that pays."""
         if values.dtype == bool:
             return self._mixed(values)
-        distinct, counts = census = structure.census(values)
-        rises = structure.above(distinct, int(distinct[0]))
-        step = int(np.gcd.reduce(rises))
-        if step > 1 and int(rises[-1]) // step <= MAX_TOP:
-            return scaled.encode_multiples(values, int(distinct[0]), step, self._on_lattice)
-        few = len(distinct) <= palette.MAX_ENTRIES
-        if few and structure.suits_palette(distinct, counts) and _palette_pays(values, distinct):
-            return palette.encode(values, distinct, self._mixed)
-        return self._mixed(values, census)
+        found = structure.survey(values)
+        if found.step > 1:
+            least = min((found.least, *found.markers))
+            if (max((found.greatest, *found.markers)) - least) // found.step <= MAX_TOP:
+                return scaled.encode_multiples(values, least, found.step, self._on_lattice)
+        if found.entries is not None and _palette_pays(values, found.entries):
+            return palette.encode(values, found.entries, self._mixed)
+        return self._mixed(values, found)
 
-    def _mixed(self, values: np.ndarray, census: structure.Census | None = None) -> Coded:
+    def _mixed(self, values: np.ndarray, found: structure.Survey | None = None) -> Coded:
         values = np.atleast_1d(values.squeeze())
         if values.dtype == bool:
             values = values.astype(np.uint8)
-        distinct, counts = census or structure.census(values)
-        ordinary = structure.ordinary_range(distinct)
-        least, greatest = distinct[ordinary][[0, -1]].tolist()
+        least, greatest, markers, commonest, *_ = found or structure.survey(values)
         if greatest - least > MAX_TOP:
             return scaled.encode_halves(values, self._mixed)
-        markers = tuple(np.delete(distinct, ordinary).tolist())
-        roles = structure.roles_of(values, markers, distinct[np.argmax(counts)])
+        roles = structure.roles_of(values, markers, commonest)
         indexes = structure.above(values, least)
         if markers:
             indexes[roles >= FIRST_MARKER] = 0

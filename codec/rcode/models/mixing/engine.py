@@ -25,7 +25,8 @@ from rcode.models.mixing.octets import LANES, Octet, load
 from rcode.models.mixing.recipe import Family, Recipe, Settings
 from rcode.vector import lane, store
 
-_THINNING = 7
+_THINNING = 7  # a prime, so that it falls in step with few row lengths
+_DULL_MEAN = 0.25
 _FAR = 1e15  # stands for no bound
 
 
@@ -69,6 +70,7 @@ def run(
 
 @kernel
 def _run(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarray) -> bool:
+    # An inlined function keeps no reference counts, which would be updated at every value.
     return _loop(model, coder, values, roles)
 
 
@@ -115,7 +117,7 @@ def _loop(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarr
             signals.put(model.signals, index, signals.ERROR, error)
         if len(model.formulas.fits) and role == CODED:
             # Expected zeros teach a fit little, so one of them speaks for several.
-            times = _THINNING if value == 0 and mean < 0.25 else 1
+            times = _THINNING if value == 0 and mean < _DULL_MEAN else 1
             dull += times > 1
             if times == 1 or dull % _THINNING == 0:
                 formulas.learn(model.formulas, model.signals, index, column, spread, times)

@@ -10,14 +10,16 @@ import numpy as np
 from rcode.jit import inline
 from rcode.models.mixing import signals
 from rcode.models.mixing.grid import Grid
-from rcode.models.mixing.logistic import logit
+from rcode.models.mixing.logistic import logit, stretch
 from rcode.models.mixing.octets import Octet, at_least, at_most, filled, zeros
 from rcode.models.mixing.recipe import Recipe
 from rcode.vector import lane, sqrt, where
 
 _TERMS, _FEW_TERMS = 5, 2  # of each series; few are enough under a small mean
 _MIN_SPREAD = 0.03
-_MIN_MEAN = 1e-5
+_MIN_MEAN, _MAX_CHANCE = 1e-5, 0.999
+_SMALL_MEAN = 0.25
+_SLOPE = 1.4  # of a logistic whose mean absolute deviation is 1
 
 
 class Experts(NamedTuple):
@@ -39,8 +41,7 @@ def start(recipe: Recipe, grid: Grid) -> Experts:
 
 @inline
 def bernoulli(means: Octet) -> Octet:
-    means = at_most(at_least(means, _MIN_MEAN), 0.999)
-    return logit(means / (1.0 - means))
+    return stretch(at_most(at_least(means, _MIN_MEAN), _MAX_CHANCE))
 
 
 @inline
@@ -49,7 +50,7 @@ def negative_binomial(means: Octet, shapes: Octet, low: int, threshold: int, hig
 
     It needs no normalising constant, and is close while the spread is small.
     """
-    terms = _FEW_TERMS if lane(means, 0) < 0.25 else _TERMS
+    terms = _FEW_TERMS if lane(means, 0) < _SMALL_MEAN else _TERMS
     means = means + _MIN_MEAN
     success = means / (means + shapes)
     above = zeros()
@@ -64,7 +65,7 @@ def negative_binomial(means: Octet, shapes: Octet, low: int, threshold: int, hig
 @inline
 def _tail(distance: Octet) -> Octet:
     """The chance of exceeding `distance` spreads: logistic near 0, and then an eighth power."""
-    scaled = at_most(at_least(distance * (1.4 / 8), -1000.0), 1000.0)
+    scaled = at_most(at_least(distance * (_SLOPE / 8), -1000.0), 1000.0)
     size = where(scaled < 0.0, 0.0 - scaled, scaled)
     odds = size + sqrt(size * size + 1.0)
     odds = odds * odds

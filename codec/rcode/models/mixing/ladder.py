@@ -14,7 +14,7 @@ from rcode.models.mixing.recipe import Family, Settings
 FIRST, UP, DOWN, HALVE = range(4)
 _EVEN_RUNGS = 6  # later rungs double in width, so that an outlier costs few decisions
 _WIDE = 4  # the regime where a rung holds more than one value
-_EXCLUDING = 5  # the regime after a broken calm
+_EXCLUDING = 5  # the regime after a wrong guess on the cheap path
 _MAX_EDGE = 1e12
 
 

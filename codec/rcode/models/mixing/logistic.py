@@ -15,7 +15,7 @@ _HALF_STEP_ODDS = 1.003913889338  # e^(1/256)
 
 
 @inline
-def log(positive: Octet) -> Octet:
+def _log(positive: Octet) -> Octet:
     """Natural logarithms to within 0.001: a float's bits are its log2, less a bulge."""
     bits = bits_of(positive)
     fraction = from_bits(bits & (1 << _FRACTION_BITS) - 1 | _ONE_BITS) - 1.0
@@ -32,7 +32,12 @@ def octaves(number: float, fraction_bits: int) -> int:
 @inline
 def logit(odds: Octet) -> Octet:
     """The logarithm of any odds, kept within about ±16."""
-    return log(at_most(at_least(odds, 1e-7), 1e7))
+    return _log(at_most(at_least(odds, 1e-7), 1e7))
+
+
+@inline
+def stretch(chance: Octet) -> Octet:
+    return logit(chance / (1.0 - chance))
 
 
 @inline

@@ -14,9 +14,10 @@ from rcode.models.mixing.logistic import octaves
 from rcode.models.mixing.recipe import Recipe
 
 GOLDEN = 0x9E3779B1  # 2^32 over the golden ratio: a multiplier that scatters well
-WORD = 0xFFFFFFFF
+_WORD = 0xFFFFFFFF
 _MAX_TABLE_BITS = 22
 _RECENT = 0xFF  # the last eight outcomes
+_LOOK_BACK_VALUES, _LOOK_BACK_EVENTS = 256, 24  # by which two distances are compared
 
 _MATCH = np.dtype(
     [
@@ -45,7 +46,7 @@ def start(recipe: Recipe, grid: Grid) -> Matches:
 
 @inline
 def scatter(key: int) -> int:
-    key = (key & WORD) * GOLDEN & WORD
+    key = (key & _WORD) * GOLDEN & _WORD
     return key ^ key >> 15
 
 
@@ -103,7 +104,7 @@ def _consider(match: np.record, values: np.ndarray, place: int, distance: int) -
         return
     lead = length = hits = events = 0
     unbroken = True
-    for here in range(place, max(place - 256, distance, match.distance), -1):
+    for here in range(place, max(place - _LOOK_BACK_VALUES, distance, match.distance), -1):
         value = values[here]
         agrees = values[here - distance] == value
         changed = value != values[here - 1]
@@ -114,7 +115,7 @@ def _consider(match: np.record, values: np.ndarray, place: int, distance: int) -
         if changed or not agrees:
             hits |= int(agrees) << events
             events += 1
-            if events == 24:
+            if events == _LOOK_BACK_EVENTS:
                 break
     if lead >= 0 or length > match.length + match.changes:
         match.distance, match.length, match.hits = distance, length, hits & _RECENT

@@ -50,9 +50,8 @@ _LANE_NUMBERS = np.arange(LANES, dtype=np.uint32)
 def extras(base: float, link: float) -> Octet:
     """The octet of inputs that holds the first expert's log-odds, a bias and the links' sum."""
     lanes = load(_LANE_NUMBERS, 0) + EXTRAS
-    return where(
-        lanes == BASE, base, where(lanes == LINK, link, to_floats(where(lanes == BIAS, 1, 0)))
-    )
+    bias = to_floats(where(lanes == BIAS, 1, 0))
+    return where(lanes == BASE, base, where(lanes == LINK, link, bias))
 
 
 @inline

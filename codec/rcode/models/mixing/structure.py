@@ -1,7 +1,10 @@
 """What the encoder looks for before it predicts: markers, symmetry, lattices and periods."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from rcode.models import palette
 from rcode.models.mixing.grid import FIRST_MARKER, MIRRORED, NO_ROLES
 
 _MAX_MARKERS = 3
@@ -11,7 +14,30 @@ _WINDOW = 1 << 17  # of a series, in which trends and periods are sought
 _MIN_TREND = 8  # steps
 _PERIOD_LEVELS = 16
 
-Census = tuple[np.ndarray, np.ndarray]
+
+class Survey(NamedTuple):
+    """What the distinct values of a block show."""
+
+    least: int  # of the ordinary values
+    greatest: int
+    markers: tuple[int, ...]
+    commonest: int
+    step: int  # all values, markers included, are whole steps apart
+    entries: np.ndarray | None  # all distinct values, if a palette of them may pay
+
+
+def survey(values: np.ndarray) -> Survey:
+    distinct, counts = _census(values)
+    ordinary = _ordinary_range(distinct)
+    least, greatest = distinct[ordinary][[0, -1]].tolist()
+    return Survey(
+        least,
+        greatest,
+        tuple(np.delete(distinct, ordinary).tolist()),
+        int(distinct[np.argmax(counts)]),
+        int(np.gcd.reduce(above(distinct, int(distinct[0])))),
+        distinct if _suits_palette(distinct, counts) else None,
+    )
 
 
 def suits_differences(values: np.ndarray) -> bool:
@@ -33,7 +59,7 @@ def _window(series: np.ndarray) -> np.ndarray:
     return series[first : first + _WINDOW]
 
 
-def census(values: np.ndarray) -> Census:
+def _census(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values in ascending order, and how often each occurs."""
     # A stable sort of narrow integers is a radix sort.
     ordered = np.sort(values, axis=None, kind="stable" if values.itemsize <= 2 else None)
@@ -41,7 +67,7 @@ def census(values: np.ndarray) -> Census:
     return ordered[starts], np.diff(starts, append=len(ordered))
 
 
-def ordinary_range(distinct: np.ndarray) -> slice:
+def _ordinary_range(distinct: np.ndarray) -> slice:
     """Where the ordinary values are among the distinct ones. Those outside are markers.
 
     Markers are a few negative values among counts, or values far beyond all the others.
@@ -81,10 +107,13 @@ def above(values: np.ndarray, least: int) -> np.ndarray:
     return (values - values.dtype.type(least)).view(f"u{values.itemsize}")
 
 
-def suits_palette(distinct: np.ndarray, counts: np.ndarray) -> bool:
+def _suits_palette(distinct: np.ndarray, counts: np.ndarray) -> bool:
     """Whether values recur, and many of them have no neighbour just above."""
     size, lonely = int(counts.sum()), np.diff(distinct) != 1
-    return 2 * len(distinct) <= size and 8 * int(counts[:-1][lonely].sum()) > size
+    return (
+        len(distinct) <= min(size // 2, palette.MAX_ENTRIES)
+        and 8 * int(counts[:-1][lonely].sum()) > size
+    )
 
 
 def periods_of(series: np.ndarray, longest: int) -> list[tuple[int, int]]:
@@ -92,7 +121,7 @@ def periods_of(series: np.ndarray, longest: int) -> list[tuple[int, int]]:
     window = _window(series)
     if len(window) < 32:
         return []
-    distinct, counts = census(window)
+    distinct, counts = _census(window)
     ranks = (2 * np.cumsum(counts) - counts) * _PERIOD_LEVELS // (2 * len(window))
     levels = ranks[np.searchsorted(distinct, window)]
     changes = np.sign(np.diff(window.astype(np.int64)))
