@@ -1,8 +1,10 @@
 """The max level restores every value, and finds the structure that it claims to."""
 
 import contextlib
+import hashlib
 import lzma
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,7 @@ from rcode_corpora import generators
 
 DTYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"]
 SIZE = 40_000
+RECIPES = Path(recipe.__file__).with_name("recipes")
 
 
 def code(values):
@@ -100,6 +103,12 @@ def test_the_format_page_decodes_roles_and_long_matches():
     roles = np.zeros(values.shape, np.uint8)
     roles[-3:] = rng.integers(3, size=(3, 36))
     assert_the_format_page_decodes(Plan("reading-image"), values, roles)
+
+
+def test_the_standard_recipes_never_change():
+    texts = b" ".join((RECIPES / f"{name}.txt").read_bytes() for name in recipe.STANDARD)
+    words = b" ".join(re.sub(rb"#.*", b"", texts).split())
+    assert hashlib.sha256(words).hexdigest().startswith("fd6e2ea7d4372154")
 
 
 def test_a_payload_can_hold_a_recipe_that_no_decoder_has_seen():
@@ -183,6 +192,11 @@ def test_the_order_in_which_axes_are_stored_hardly_matters():
     assert len(code(table.T).payload) == pytest.approx(len(code(table).payload), rel=0.005)
 
 
+def test_axes_of_length_one_are_ignored():
+    series = np.arange(300) ** 2
+    assert code(series.reshape((1,) * 63 + (-1,))) == code(series)
+
+
 def test_text_and_records_beat_xz():
     text = as_array(Path(__file__).read_bytes())
     fields = np.zeros(2000, "u4, u1, u2, f4")
@@ -204,8 +218,7 @@ def test_damaged_payloads_are_refused_or_decoded(values):
 
 def test_damaged_recipes_are_refused_or_decoded():
     rng = np.random.default_rng(0)
-    folder = Path(recipe.__file__).with_name("recipes")
-    texts = [path.read_bytes().split(b" ") for path in sorted(folder.iterdir())]
+    texts = [path.read_bytes().split(b" ") for path in sorted(RECIPES.iterdir())]
     odd = [b"0", b"1048576", b"x", b"x@-9999999", b"x@9999999,0,0", b"error@1", b"\xff", b"31"]
     decoded = 0
     for _ in range(400):

@@ -59,7 +59,7 @@ class Encoder:
         return self._write(block, Header(block.best_plan(search.plans_for_bytes(data)), _BYTE_TOP))
 
     def numbers(self, values: np.ndarray) -> Coded:
-        values = np.atleast_1d(values)
+        values = np.atleast_1d(values.squeeze())
         if values.dtype != bool and structure.suits_differences(values):
             sample = values[search.sample_box(values, _TRIAL_SIZE)]
             trial = differences.encode(sample, Encoder()._on_lattice)
@@ -81,7 +81,6 @@ class Encoder:
         return self._mixed(values, found)
 
     def _mixed(self, values: np.ndarray, found: structure.Survey | None = None) -> Coded:
-        values = np.atleast_1d(values.squeeze())
         if values.dtype == bool:
             values = values.astype(np.uint8)
         least, greatest, markers, commonest, *_ = found or structure.survey(values)

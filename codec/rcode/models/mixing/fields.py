@@ -20,7 +20,7 @@ from rcode.models.mixing.octets import (
     whole,
 )
 from rcode.models.mixing.recipe import BUILT_IN_FIELDS, Field, Recipe
-from rcode.vector import take, store, to_bits, where
+from rcode.vector import store, take, to_bits, where
 
 NODE, SPAN, SIDE, _, MATCH, _, COLUMN, ROW, WORDS, AGE = range(len(BUILT_IN_FIELDS))
 _FIRST_TAP = len(BUILT_IN_FIELDS)

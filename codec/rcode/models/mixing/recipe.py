@@ -29,16 +29,8 @@ _MAX_LINES = {
 BUILT_IN_SIGNALS = ("x", "error")
 # The first four change at each decision, and the others at each value.
 BUILT_IN_FIELDS = (
-    "node",
-    "span",
-    "side0",
-    "side1",
-    "match0",
-    "match1",
-    "column",
-    "row",
-    "words",
-    "age",
+    *("node", "span", "side0", "side1"),
+    *("match0", "match1", "column", "row", "words", "age"),
 )
 
 

@@ -20,6 +20,7 @@ _MANY_ROWS = 32
 _PERIODS_IN_BLOCK = 256
 _MAX_MOVED_AXES = 3
 _MAX_PLAIN_COUNT = 15  # smaller counts have no room for heavy tails
+_HEAVY_SHARE = 1 / 512
 _PROBES = 1 << 13  # places that are asked whether the value changes there
 _PROBE_STEP = 2654435761  # a prime above any block's size, so that probes scatter
 
@@ -54,7 +55,7 @@ def _recipes_for(indexes: np.ndarray, top: int) -> tuple[list[str], list[str]]:
         return ["bit-series"], ["bit-image", "bit-table"] + ["bit-volume"] * (indexes.ndim > 2)
     series, grids = ["count-series", "symbols"], ["count-image", "count-table"]
     probed = indexes.reshape(-1)[_probes(indexes)]
-    if np.count_nonzero(probed > _MAX_PLAIN_COUNT) > len(probed) // 512:
+    if np.count_nonzero(probed > _MAX_PLAIN_COUNT) > len(probed) * _HEAVY_SHARE:
         series.append("skewed-series")
         grids.append("skewed-table")
     if np.count_nonzero(probed) > len(probed) // 2:

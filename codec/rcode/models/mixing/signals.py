@@ -12,7 +12,7 @@ from rcode.jit import inline
 from rcode.models.mixing.grid import Grid
 from rcode.models.mixing.octets import LANES, Octet, at_least, at_most, filled, load, to_floats
 from rcode.models.mixing.recipe import BUILT_IN_SIGNALS, Recipe, Signal, Source
-from rcode.vector import take, store, where
+from rcode.vector import store, take, where
 
 X, ERROR = range(len(BUILT_IN_SIGNALS))
 _FIRST_AVERAGE = len(BUILT_IN_SIGNALS)

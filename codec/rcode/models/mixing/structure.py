@@ -12,7 +12,12 @@ _MIN_ORDINARY = 4  # distinct values that must remain for each marker
 _MIN_SYMMETRIC_SIDE = 16
 _WINDOW = 1 << 17  # of a series, in which trends and periods are sought
 _MIN_TREND = 8  # steps
+_ONE_WAY = 8  # steps with a trend for each one against it
+_FLOAT_BITS = 20  # of a range, in typical steps, that float32 signals still follow well
 _PERIOD_LEVELS = 16
+_MIN_PERIODIC = 32  # values
+_MIN_CORRELATION = 0.04
+_STRONG = 0.7  # of the best correlation: a divisor of its lag with this much is the period
 
 
 class Survey(NamedTuple):
@@ -45,13 +50,11 @@ def suits_differences(values: np.ndarray) -> bool:
     window = _window(values.reshape(-1)).view(f"i{values.itemsize}")
     steps = np.diff(window, prepend=window[:1])
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if 8 * min(rises, falls) < max(rises, falls) - _MIN_TREND:
+    if _ONE_WAY * min(rises, falls) < max(rises, falls) - _MIN_TREND:
         return True
     typical = abs(int(np.sort(np.abs(steps))[len(steps) // 2]))
-    return (
-        int(rises + falls) > len(steps) // 2
-        and int(values.max()) - int(values.min()) > typical << 20
-    )
+    span = int(values.max()) - int(values.min())
+    return int(rises + falls) > len(steps) // 2 and span > typical << _FLOAT_BITS
 
 
 def _window(series: np.ndarray) -> np.ndarray:
@@ -119,7 +122,7 @@ def _suits_palette(distinct: np.ndarray, counts: np.ndarray) -> bool:
 def periods_of(series: np.ndarray, longest: int) -> list[tuple[int, int]]:
     """Likely periods of a series and of its changes, each with its strongest multiple."""
     window = _window(series)
-    if len(window) < 32:
+    if len(window) < _MIN_PERIODIC:
         return []
     distinct, counts = _census(window)
     ranks = (2 * np.cumsum(counts) - counts) * _PERIOD_LEVELS // (2 * len(window))
@@ -143,14 +146,14 @@ def _autocovariance(series: np.ndarray) -> np.ndarray:
 
 def _period(covariances: np.ndarray, longest: int) -> tuple[int, int] | None:
     rises = covariances - np.minimum.accumulate(covariances)
-    noise = covariances[0] * max(0.04, 4 / np.sqrt(len(covariances)))
+    noise = covariances[0] * max(_MIN_CORRELATION, 4 / np.sqrt(len(covariances)))
     inner = covariances[1:-1]
     is_peak = (inner > covariances[:-2]) & (inner >= covariances[2:]) & (rises[1:-1] > noise)
     peaks = np.flatnonzero(is_peak & (inner > noise)) + 1
     if not len(peaks):
         return None
     best = int(peaks[np.argmax(covariances[peaks])])
-    strong = peaks[covariances[peaks] >= 0.7 * covariances[best]]
+    strong = peaks[covariances[peaks] >= _STRONG * covariances[best]]
     period = int(strong[best % strong == 0][0])
     if period > longest:
         return None
