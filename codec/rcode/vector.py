@@ -382,6 +382,24 @@ def highest_one(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+@_primitive
+def rarely(_: Any, condition: Any) -> Any:
+    """The condition, with a hint that keeps registers for the path where it is false."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flag = ir.IntType(1)
+        expect = builder.module.declare_intrinsic("llvm.expect", [flag], ir.FunctionType(flag, [flag] * 2))
+        return builder.call(expect, [arguments[0], cgutils.false_bit])
+
+    return types.boolean(types.boolean), emit
+
+
+@_primitive
+def is_read_only(_: Any, array: Any) -> Any:
+    """A constant of the array's type, so that branches on it cost nothing."""
+    return types.boolean(array), lambda *_: ir.IntType(1)(not array.mutable)
+
+
 def _define(functions: list[Callable], methods: tuple[str, str, str], relation: str = "") -> None:
     """Give vectors an operator, from the IRBuilder methods for float, signed and unsigned."""
 

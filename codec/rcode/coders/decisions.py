@@ -1,7 +1,7 @@
 """A serial arithmetic coder of binary decisions, as a value that a kernel keeps in registers.
 
 The interval [low, high] never carries: a byte leaves it once both ends agree on that byte.
-One function both writes and reads.
+One function both writes and reads: a reader's stream is a read-only array.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from rcode import wire
 from rcode.jit import inline
+from rcode.vector import is_read_only, rarely, store
 
 PROBABILITY_BITS = 24  # a certain decision then costs about 1e-7 bit
 CERTAIN = 1 << PROBABILITY_BITS
@@ -30,7 +31,7 @@ def for_writing(capacity: int) -> tuple[Interval, np.ndarray]:
 
 
 def for_reading(payload: wire.Bytes) -> tuple[Interval, np.ndarray]:
-    padded = bytearray(payload) + bytes(_WINDOW_BYTES)
+    padded = bytes(payload) + bytes(_WINDOW_BYTES)
     point = int.from_bytes(padded[:_WINDOW_BYTES], "big")
     return Interval(0, _WINDOW, point, _WINDOW_BYTES), np.frombuffer(padded, np.uint8)
 
@@ -41,21 +42,19 @@ def finish(interval: Interval, stream: np.ndarray) -> bytes:
 
 
 @inline
-def code(
-    interval: Interval, stream: np.ndarray, reading: bool, bit: bool, chance: int
-) -> tuple[Interval, bool]:
+def code(interval: Interval, stream: np.ndarray, bit: bool, chance: int) -> tuple[Interval, bool]:
     """Write `bit`, or read one in its place. `chance` / CERTAIN is that of a 1, in (0, 1)."""
     low, high, point, position = interval
     split = low + ((high - low) >> PROBABILITY_BITS) * chance
-    if reading:
+    if is_read_only(stream):
         bit = point <= split
     low, high = (low, split) if bit else (split + 1, high)
-    while (low ^ high) >> _TOP_BYTE == 0:
+    while rarely((low ^ high) >> _TOP_BYTE == 0):
         inside = position < len(stream)
-        if reading:
+        if is_read_only(stream):
             point = (point << 8 | (stream[position] if inside else 0)) & _WINDOW
         elif inside:
-            stream[position] = low >> _TOP_BYTE
+            store(stream, position, np.uint8(low >> _TOP_BYTE))
         position += 1
         low, high = low << 8 & _WINDOW, (high << 8 | 0xFF) & _WINDOW
     return Interval(low, high, point, position), bit

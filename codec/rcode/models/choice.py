@@ -11,7 +11,7 @@ from rcode.models.catalog import Coded
 Level = Literal["default", "max"]
 
 _ALWAYS_ZSTD_BELOW = 2**17  # bytes
-_POOR_RATIO = 0.8  # zstd is quick on such data, and a few repeats would put it ahead
+_HIGH_RATIO, _POOR_RATIO = 1 / 512, 0.85  # beyond either zstd is quick, and may well be ahead
 _PIECES, _PIECE_BYTES = 8, 2**13
 _WINDOW_GAIN = 0.8  # zstd's size on a whole text, over what its pieces lead one to expect
 
@@ -47,13 +47,15 @@ def _zstd_may_win(values: np.ndarray, coded_size: int) -> bool:
     size = stored.plain_size(values)
     if coded_size < default.LEAST_BYTES:
         return False
-    if size < _ALWAYS_ZSTD_BELOW or coded_size > _POOR_RATIO * size:
+    if size < _ALWAYS_ZSTD_BELOW or not _HIGH_RATIO < coded_size / size < _POOR_RATIO:
         return True
     from rcode.models import repeats
 
     plain = stored.plain_bytes(values)
-    pieces = plain[: size // _PIECES * _PIECES].reshape(_PIECES, -1)
-    middle = (pieces.shape[1] - _PIECE_BYTES) // 2
-    sample = pieces[:, middle : middle + _PIECE_BYTES].flatten()
-    expected = len(zstd.encode(sample).payload) / sample.size * size
-    return expected * _WINDOW_GAIN < coded_size or repeats.are_common(plain, coded_size)
+    if values.dtype != bool:
+        pieces = plain[: size // _PIECES * _PIECES].reshape(_PIECES, -1)
+        middle = (pieces.shape[1] - _PIECE_BYTES) // 2
+        sample = pieces[:, middle : middle + _PIECE_BYTES].flatten()
+        if len(zstd.encode(sample).payload) / sample.size * size * _WINDOW_GAIN < coded_size:
+            return True
+    return repeats.are_common(plain, coded_size)

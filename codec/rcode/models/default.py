@@ -88,7 +88,7 @@ def _two_valued(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> 
     """A mask that is stored as integers, or whose background is not False."""
     background = glance[glance.size // 2]
     if values.dtype == bool:
-        if not background or values.size < _VERY_SPARSE_FROM:
+        if not glance[int(glance.size * _SPARSE)] or values.size < _VERY_SPARSE_FROM:
             return None
     elif np.count_nonzero(glance[1:] != glance[:-1]) > 1:
         return None

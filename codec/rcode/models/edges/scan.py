@@ -15,6 +15,7 @@ from rcode.vector import (
     from_bits,
     full,
     highest_one,
+    is_read_only,
     load,
     load_scalar_as,
     lowest_one,
@@ -28,6 +29,7 @@ _PAD = 16  # zero bytes between rows, which the farthest strip stays within
 _CONVERTED = 32  # pixels packed or unpacked at a time
 _RUN_CONTEXTS = 64  # by colour, whether the last two runs broke, and the length's octave
 _PIXELS = np.arange(8, dtype=np.int32)
+_REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 _STRIP = np.dtype([(name, np.int32) for name in ("back", "shift", "mask", "place")])
 
 
@@ -78,7 +80,7 @@ def _start(template: Template, stream: np.ndarray) -> Mixtures:
 def encode(template: Template, values: np.ndarray, trace: Trace = None) -> bytes | None:
     """None if the image needs more than a bit a pixel."""
     interval, stream = decisions.for_writing(values.size // 8)
-    end = _scan(_image(template, values), _start(template, stream), interval, False, trace)
+    end = _scan(_image(template, values), _start(template, stream), interval, trace)
     return decisions.finish(end, stream) if end.position <= len(stream) else None
 
 
@@ -94,7 +96,7 @@ def traced(template: Template, values: np.ndarray) -> tuple[int, int, np.ndarray
 
 def decode(template: Template, payload: memoryview, out: np.ndarray) -> None:
     interval, stream = decisions.for_reading(payload)
-    end = _scan(_image(template, out), _start(template, stream), interval, True, None)
+    end = _scan(_image(template, out), _start(template, stream), interval, None)
     if end.position != len(stream) - 1:
         raise FormatError("the data is damaged: an image does not end where its pixels do")
 
@@ -140,14 +142,14 @@ def _look_above(image: Image, at: int) -> None:
 
 @inline
 def _code_place(
-    interval: Interval, stream: np.ndarray, reading: bool, place: int, count: int, trace: Trace
+    interval: Interval, stream: np.ndarray, place: int, count: int, trace: Trace
 ) -> tuple[Interval, int]:
     """One of `count` equally likely places, by halving."""
     first = 0
     while count > 1:
         half = count >> 1
         is_early = place < first + half
-        interval, is_early = decisions.code(interval, stream, reading, is_early, CERTAIN >> 1)
+        interval, is_early = decisions.code(interval, stream, is_early, CERTAIN >> 1)
         first, count = (first, half) if is_early else (first + half, count - half)
         if trace is not None:
             trace[-1] += 1
@@ -169,9 +171,10 @@ def _extended(recent: int, filled: int, count: int) -> int:
 
 @kernel
 def _scan(
-    image: Image, states: Mixtures, interval: Interval, reading: bool, trace: Trace
+    image: Image, states: Mixtures, interval: Interval, trace: Trace
 ) -> Interval:
     packed, row_bytes = image.packed, image.pitch - _PAD
+    reading = is_read_only(states.stream)
     breaks = 0  # a bit for each of the last two runs
     for row in range(len(image.pixels)):
         row_at, recent = image.first + row * image.pitch, 0
@@ -181,7 +184,7 @@ def _scan(
             calm_zeros, calm_ones = _calm_bytes(image, segment)
             at, end = segment, min(segment + SEGMENT, row_at + row_bytes)
             while at < end:
-                colour, known, byte = recent & 1, 0, 0
+                colour, known = recent & 1, 0
                 filled, calm = -colour, (calm_ones if colour else calm_zeros) >> at - segment
                 if calm & 1 and (recent ^ filled) & (1 << image.margin) - 1 == 0:
                     length = 8 * min(lowest_one(~calm), end - at)
@@ -190,12 +193,12 @@ def _scan(
                         highest_one(length >> 3) << 3 | breaks << 1 | colour
                     )
                     interval, is_broken = mixtures.code(
-                        states, interval, reading, context, place < length, trace
+                        states, interval, context, place < length, trace
                     )
                     breaks = (breaks << 1 | is_broken) & 3
                     if is_broken:
                         interval, length = _code_place(
-                            interval, states.stream, reading, place, length, trace
+                            interval, states.stream, place, length, trace
                         )
                     for index in range(length >> 3 if reading and colour else 0):
                         packed[np.uint64(at + index)] = 0xFF
@@ -203,16 +206,16 @@ def _scan(
                     if not is_broken:
                         continue
                     known, recent = (length & 7) + 1, recent << 1 | 1 - colour
-                    byte = (filled ^ 1 << known - 1) & (1 << known) - 1
 
                 _look_above(image, at)
                 given = np.int64(packed[np.uint64(at)])
                 for pixel in range(known, 8):
                     context = image.above[np.uint64(pixel)] | recent & image.recent_mask
                     bit = given >> pixel & 1 != 0
-                    interval, bit = mixtures.code(states, interval, reading, context, bit, trace)
-                    recent, byte = recent << 1 | bit, byte | bit << pixel
-                packed[np.uint64(at)] = byte
+                    interval, bit = mixtures.code(states, interval, context, bit, trace)
+                    recent = recent << 1 | bit
+                if reading:
+                    packed[np.uint64(at)] = _REVERSED[recent & 0xFF]
                 at += 1
         if reading:
             _convert(image, row, row_at, True)

@@ -45,7 +45,7 @@ def write(template: Template) -> bytes:
 
 def read(reader: wire.Reader) -> Template:
     width, recent = reader.varint(MAX_BLOCK_VALUES), reader.varint(MAX_BITS)
-    parent_mask, margin, memory = map(reader.varint, (2**MAX_BITS - 1, 8, 1023))
+    parent_mask, margin, memory = map(reader.varint, (2**MAX_BITS - 1, 8, 255))
     watched = tuple(reader.varint(MAX_BLOCK_VALUES) for _ in range(reader.varint(MAX_WATCHED)))
     strips: list[Strip] = []
     while len(strips) <= MAX_BITS and (up := reader.varint(MAX_BLOCK_VALUES)):

@@ -87,18 +87,17 @@ def decode(recipe: Recipe, reader: wire.Reader, out: np.ndarray) -> None:
 def survey(recipe: Recipe, values: np.ndarray, probes: tuple[Tap, ...], points: int) -> np.ndarray:
     """A table of about `points` columns: a row for each probe, one of ones, and the values.
 
-    Its columns repeat as needed to make their number a multiple of WIDTH.
+    A few columns come twice, to fill the table; their number is a multiple of WIDTH.
     """
     machine = _build(recipe, values, probes)
     points = min(points, values.size)
-    table = np.empty((len(probes) + 2, points + WIDTH + MAX_LANES + GROUP), np.float32)
+    columns = (points + recipe.lanes + GROUP + WIDTH - 1) // WIDTH * WIDTH
+    table, found = np.empty((len(probes) + 2, columns), np.float32), np.zeros(1, np.int64)
     rule = rule_of(recipe.tokens or Tokens(1), values.dtype)
-    found = np.zeros(1, np.int64)
     _run(machine, Surveyor(rule, table, (points << 32) // values.size, found), False, _NO_TRACE)
     table[-2], count = 1, int(found[0])
-    if count >= WIDTH:
-        return table[:, : count - count % WIDTH].copy()
-    return table.take(np.arange(WIDTH) % count, 1) if count else np.ones_like(table[:, :WIDTH])
+    table[:, count:] = table[:, np.arange(columns - count) * count // (columns - count)] if count else 1
+    return table
 
 
 def _build(recipe: Recipe, block: np.ndarray, probes: tuple[Tap, ...] = ()) -> Machine:

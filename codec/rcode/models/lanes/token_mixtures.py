@@ -30,7 +30,7 @@ _FILL = 32  # guesses written at a time
 _GUESS_PITCH = (SLOTS >> _GUESS_SHIFT) + _FILL
 _LEAST_LIMIT = 256  # so that no recipe makes refreshes the main cost
 _MARGIN = 16  # entries before each row: the slot before the first token, and empty neighbours
-_GROWTH = 4  # a table is rebuilt when its count has grown by one part in this many
+_GROWTH = 3  # a table is rebuilt when its count has grown by one part in this many
 _FLAT_PRIOR = 1.0  # counts spread evenly over all tokens
 _SMOOTHING = 4.0  # counts spread to the tokens on either side of those seen
 _PRECISION_BITS = 14  # extra bits of a slot, kept while frequencies add up
@@ -160,4 +160,4 @@ def _refresh(mixtures: TokenMixtures, context: int) -> None:
     if seen >= mixtures.limit:
         for token in range(0, escape + 1, GROUP):
             store(mixtures.counts, row + token, load(mixtures.counts, row + token, GROUP) + 1 >> 1)
-    mixtures.due[context + 1] = np.int64(seen) // _GROWTH + 1
+    mixtures.due[context + 1] = np.int64(seen) // _GROWTH + 2

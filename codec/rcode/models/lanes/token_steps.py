@@ -25,7 +25,7 @@ from rcode.vector import (
     where,
 )
 
-_WARM_UP_BITS = 17  # learning thins once more each time the count of values doubles from here
+_WARM_UP_BITS = 16  # learning thins once more each time the count of values doubles from here
 
 
 class TokenEncoder(NamedTuple):

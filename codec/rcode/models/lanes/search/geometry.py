@@ -12,7 +12,7 @@ LOOKAHEAD = 3  # columns that every geometry can see to the right in the row abo
 
 FULL_SPEED_SIZE = 2 * 10**6  # from here on, a block takes all the lanes whatever they cost
 _VALUES_A_LANE = 4096
-_BYTES_A_LANE = 2048  # a lane costs about 3 bytes, which is then 0.15%
+_BYTES_A_LANE = 1200  # a lane costs about 3 bytes, which is then 0.25% at most
 _FEW_LANES = 16  # enough for a block that is small anyway
 _MIN_BAND = 32  # columns; each band's first lacks its left neighbours
 _MIN_STRIP = 64  # rows; each strip's first lacks the row above
