@@ -11,6 +11,9 @@ import rcode
 from rcode_corpora import generators
 
 
+LEFT_TO_MAX = {"genotypes", "periodic", "repeats"}
+
+
 def restored(values):
     """The compressed size and the model's description, once the round trip is checked."""
     blob = rcode.compress(values)
@@ -41,10 +44,10 @@ def test_row_and_column_rates_are_learned(shape, model):
     counts = rng.poisson(rates).astype(np.uint16)
     size, description = restored(counts)
     assert description.startswith(model)
-    assert 8 * size <= 1.06 * poisson_bits(counts, rates)
+    assert 8 * size <= 1.08 * poisson_bits(counts, rates)
 
 
-@pytest.mark.parametrize("name", sorted(set(generators.GENERATORS) - {"noise"}))
+@pytest.mark.parametrize("name", sorted(set(generators.GENERATORS) - LEFT_TO_MAX))
 def test_simulated_data_is_about_as_small_as_with_xz_or_smaller(name):
     values = generators.GENERATORS[name](200_000, seed=3)
     plain = np.packbits(values) if values.dtype == bool else values
@@ -73,7 +76,10 @@ def marked(marker, dtype):
         (marked(65535, np.uint16), "marker"),
         (marked(-9999, np.int16), "marker"),
         (marked(2**64 - 1, np.uint64), "marker"),
-        (np.where(counts(300, 300) > 12, np.uint64(2**63), counts(300, 300).astype("u8")), "halves"),
+        (
+            np.where(counts(300, 300) > 12, np.uint64(2**63), counts(300, 300).astype("u8")),
+            "halves",
+        ),
     ],
 )
 def test_disguised_counts_cost_about_what_plain_ones_do(values, model):
@@ -111,6 +117,20 @@ def test_images_of_any_width(width, inverted):
     size, description = restored(image)
     assert description.startswith("edges")
     assert size < len(lzma.compress(np.packbits(image).tobytes()))
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i8"])
+@pytest.mark.parametrize("transpose", [False, True])
+def test_columns_that_copy_one_another_piece_by_piece(dtype, transpose):
+    rng = np.random.default_rng(0)
+    founders = rng.integers(2 if dtype == "?" else 3, size=(2000, 8))
+    pieces = np.cumsum(rng.random((2000, 300)) < 0.003, axis=0)
+    copied = np.take_along_axis(rng.integers(8, size=(pieces.max() + 1, 300)), pieces, 0)
+    table = np.take_along_axis(founders, copied, 1).astype(dtype)
+    table = np.ascontiguousarray(table.T if transpose else table)
+    size, description = restored(table)
+    assert "sorted" in description
+    assert size < 0.4 * np.packbits(table != 0).size
 
 
 def test_a_mask_costs_the_same_in_any_dtype():

@@ -64,7 +64,8 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, pointee
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
     if context.enable_boundscheck:
-        span = context.get_abi_sizeof(pointee) // context.get_abi_sizeof(array.data.type.pointee)
+        itemsize = context.get_abi_sizeof(context.get_data_type(signature.args[0].dtype))
+        span = -(-context.get_abi_sizeof(pointee) // itemsize)
         for edge in (index, builder.add(index, index.type(span - 1))):
             cgutils.do_boundscheck(context, builder, edge, array.nitems)
     return builder.bitcast(builder.gep(array.data, [index], inbounds=True), pointee.as_pointer())
@@ -388,7 +389,9 @@ def rarely(_: Any, condition: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         flag = ir.IntType(1)
-        expect = builder.module.declare_intrinsic("llvm.expect", [flag], ir.FunctionType(flag, [flag] * 2))
+        expect = builder.module.declare_intrinsic(
+            "llvm.expect", [flag], ir.FunctionType(flag, [flag] * 2)
+        )
         return builder.call(expect, [arguments[0], cgutils.false_bit])
 
     return types.boolean(types.boolean), emit
@@ -398,6 +401,19 @@ def rarely(_: Any, condition: Any) -> Any:
 def is_read_only(_: Any, array: Any) -> Any:
     """A constant of the array's type, so that branches on it cost nothing."""
     return types.boolean(array), lambda *_: ir.IntType(1)(not array.mutable)
+
+
+@_primitive
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring array[index] into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = _pointer(context, builder, signature, arguments, ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, *[_INDEX] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, _INDEX(0), _INDEX(3), _INDEX(1)])  # read, keep, data
+
+    return types.void(array, index), emit
 
 
 def _define(functions: list[Callable], methods: tuple[str, str, str], relation: str = "") -> None:

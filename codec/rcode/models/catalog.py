@@ -43,11 +43,12 @@ class Model(IntEnum):
     SCALED = 12
     DIFFERENCES = 13
     EDGES = 14
+    SORTED = 15
 
 
 _INTEGER_MODELS = frozenset(
     {Model.LANES, Model.TRANSPOSED, Model.SYMMETRIC, Model.SPARSE}
-    | {Model.PALETTE, Model.SCALED, Model.DIFFERENCES}
+    | {Model.PALETTE, Model.SCALED, Model.DIFFERENCES, Model.EDGES, Model.SORTED}
 )
 
 

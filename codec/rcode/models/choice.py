@@ -13,7 +13,7 @@ Level = Literal["default", "max"]
 _ALWAYS_ZSTD_BELOW = 2**17  # bytes
 _HIGH_RATIO, _POOR_RATIO = 1 / 512, 0.85  # beyond either zstd is quick, and may well be ahead
 _PIECES, _PIECE_BYTES = 8, 2**13
-_WINDOW_GAIN = 0.8  # zstd's size on a whole text, over what its pieces lead one to expect
+_WINDOW_GAIN = 0.95  # zstd's size on a whole text, over what its pieces lead one to expect
 
 
 class Settings(NamedTuple):

@@ -16,14 +16,16 @@ from rcode.models import (
     symmetric,
     transposed,
 )
+from rcode.models import sorted as sorting
 from rcode.models.catalog import Coded, Encode, Model
 from rcode.models.glance import GLANCE, glance_at
 
 LEAST_BYTES = 24  # fewer do not pay for a recipe
-_SPARSE_FROM = 10**6 + 2**16  # values; a smaller block affords the lanes on every zero
+_SPARSE_FROM = 1_500_000  # values; a smaller block affords the lanes on every zero
 _SPARSE = 0.1
 _VERY_SPARSE_FROM, _VERY_SPARSE = 2**14, 1 / 256
 _FLOAT_RANGE = 2**22  # a float32 prediction is exact to a quarter up to here
+_SORTING_PAYS = 0.85
 _SMOOTH = 256  # range over typical change
 _VALUES_AN_ENTRY = 8  # for a palette to pay
 
@@ -58,6 +60,20 @@ def _edges(values: np.ndarray, *_: object) -> Coded | None:
 
 def _symmetric(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
     return symmetric.encode(values, encode_part) if symmetric.suits(values) else None
+
+
+def _copied(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
+    """A table of a few symbols whose columns, or rows, copy one another."""
+    if values.ndim != 2 or not -1 <= glance[0] <= glance[-1] < 1 << sorting.KEY_BITS:
+        return None
+    by_rows, by_columns = sorting.changes_left(values), sorting.changes_left(values.T)
+    if min(by_rows, by_columns) > _SORTING_PAYS:
+        return None
+    if values.itemsize > 1 and not -128 <= values.min() <= values.max() < 128:
+        return None
+    if by_rows <= by_columns:
+        return sorting.encode(values, encode_part)
+    return transposed.encode(values, partial(sorting.encode, encode_part=encode_part))
 
 
 def _transposed(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
@@ -104,9 +120,10 @@ def _lattice(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Cod
     """Multiples of a step, or few values with holes between them."""
     if values.dtype == bool:
         return None
-    rises = np.diff(glance.view(f"u{glance.itemsize}"))
-    places = np.flatnonzero(rises)
-    rises, repeats = rises[places], np.diff(places, prepend=-1)
+    words = glance.view(f"u{glance.itemsize}")
+    places = np.flatnonzero(words[1:] != words[:-1])
+    rises = words[places + 1] - words[places]
+    repeats = places + 1 - glance.searchsorted(glance[places])
     # A hole beside a value that came up this often is no accident.
     sure = rises[repeats >= _VALUES_AN_ENTRY]
     has_holes = np.count_nonzero(sure > 1) * 4 > max(sure.size, 1) and sure.size != 1
@@ -141,6 +158,7 @@ _STEPS: tuple[Step, ...] = (
     _two_valued,
     _symmetric,
     _edges,
+    _copied,
     _transposed,
     _differences,
     _sparse,

@@ -17,10 +17,12 @@ from rcode.vector import rarely
 _COUNT_BITS = 32 - PROBABILITY_BITS
 _COUNT = (1 << _COUNT_BITS) - 1
 _UNSEEN, _EVEN = 0, CERTAIN // 2 << _COUNT_BITS
-# What a 0 and a 1 pull a state toward; rounding then never takes a chance to 0 or CERTAIN.
-_NEAR_ZERO, _NEAR_ONE = 2 << _COUNT_BITS, CERTAIN - 1 << _COUNT_BITS
 _YOUNG = 4  # a context teaches its parent until it has this count
-_RATE_BITS = 16
+_RATE_BITS = 12
+_RATES = ((2 << _RATE_BITS) // np.arange(3, 2 * _COUNT + 5, 2)).astype(np.uint16)
+# A 0 pulls a state toward _NEAR_ZERO, and a 1 as near to the top: no chance gets to 0 or CERTAIN.
+_NEAR_ZERO = 1 << _RATE_BITS + _COUNT_BITS - 1
+_RISE = (1 << 32) - 2 * _NEAR_ZERO >> _RATE_BITS
 
 # What a report wants noted: a count, the decisions, and last the bits spent on places.
 Trace = np.ndarray | None
@@ -30,23 +32,25 @@ class Mixtures(NamedTuple):
     states: np.ndarray  # uint32
     parents: np.ndarray
     parent_mask: int
-    rules: np.ndarray  # for each count: its rate, and the next count less itself
+    memory: int
     stream: np.ndarray
 
 
 def start(contexts: int, parent_mask: int, memory: int, stream: np.ndarray) -> Mixtures:
-    counts = np.arange(_COUNT + 1)
-    rules = np.stack([(2 << _RATE_BITS) // (2 * counts + 3), counts < memory], axis=1)
-    # Not np.zeros: a page that is read before it is written faults twice.
-    states = np.full(contexts, _UNSEEN, np.uint32)
-    return Mixtures(states, np.zeros(parent_mask + 1, np.uint32), parent_mask, rules.ravel(), stream)
+    states = np.empty(contexts, np.uint32)
+    states.view(np.uint8).fill(_UNSEEN)  # np.zeros would fault twice a page: to read, to write
+    return Mixtures(states, np.zeros(parent_mask + 1, np.uint32), parent_mask, memory, stream)
 
 
 @inline
 def _taught(mixtures: Mixtures, state: int, bit: bool) -> int:
-    rule = 2 * (state & _COUNT)
-    pull = ((_NEAR_ONE if bit else _NEAR_ZERO) - state) * mixtures.rules[rule] >> _RATE_BITS
-    return state + mixtures.rules[rule + 1] + (pull & ~_COUNT)
+    """The bit comes in last, so that the rest need not wait for the decoder."""
+    count = state & _COUNT
+    rate = np.int64(_RATES[count])
+    fallen = (
+        state + (count < mixtures.memory) + ((_NEAR_ZERO - state) * rate >> _RATE_BITS & ~_COUNT)
+    )
+    return fallen + (rate * _RISE if bit else 0)
 
 
 @inline

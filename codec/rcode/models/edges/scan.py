@@ -19,6 +19,7 @@ from rcode.vector import (
     load,
     load_scalar_as,
     lowest_one,
+    prefetch,
     store,
     to_bits,
     where,
@@ -131,13 +132,15 @@ def _calm_bytes(image: Image, at: int) -> tuple[int, int]:
 
 
 @inline
-def _look_above(image: Image, at: int) -> None:
+def _look_above(image: Image, at: int, states: Mixtures) -> None:
     contexts = full(8, np.int32(0))
     for strip in image.strips:
         pixels = np.int32(load_scalar_as(image.packed, at - strip.back, np.int32) >> strip.shift)
         seen = full(8, pixels) >> load(_PIXELS, 0, 8) & strip.mask
         contexts = contexts | seen << strip.place
     store(image.above, 0, contexts)
+    for pixel in range(8 if is_read_only(states.stream) else 0):
+        prefetch(states.states, image.above[pixel])
 
 
 @inline
@@ -170,9 +173,7 @@ def _extended(recent: int, filled: int, count: int) -> int:
 
 
 @kernel
-def _scan(
-    image: Image, states: Mixtures, interval: Interval, trace: Trace
-) -> Interval:
+def _scan(image: Image, states: Mixtures, interval: Interval, trace: Trace) -> Interval:
     packed, row_bytes = image.packed, image.pitch - _PAD
     reading = is_read_only(states.stream)
     breaks = 0  # a bit for each of the last two runs
@@ -207,7 +208,7 @@ def _scan(
                         continue
                     known, recent = (length & 7) + 1, recent << 1 | 1 - colour
 
-                _look_above(image, at)
+                _look_above(image, at, states)
                 given = np.int64(packed[np.uint64(at)])
                 for pixel in range(known, 8):
                     context = image.above[np.uint64(pixel)] | recent & image.recent_mask

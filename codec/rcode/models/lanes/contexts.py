@@ -4,6 +4,7 @@ The recipe's planes lie one after another in a single buffer, each as long as th
 on it, and all move forward together. So every tap is a constant offset from one position.
 """
 
+import ctypes
 from typing import NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ def assemble(recipe: Recipe, layout: Layout, probes: tuple[Tap, ...] = ()) -> Pr
 def aligned_zeros(size: int) -> np.ndarray:
     """int32 zeros that start on a cache line, so that no whole vector straddles two."""
     zeros = np.zeros(size + 16, np.int32)
-    skipped = -zeros.__array_interface__["data"][0] % 64 // 4
+    skipped = -ctypes.addressof(ctypes.c_char.from_buffer(zeros.data)) % 64 // 4
     return zeros[skipped : skipped + size]
 
 

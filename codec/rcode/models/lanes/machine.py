@@ -96,7 +96,9 @@ def survey(recipe: Recipe, values: np.ndarray, probes: tuple[Tap, ...], points: 
     rule = rule_of(recipe.tokens or Tokens(1), values.dtype)
     _run(machine, Surveyor(rule, table, (points << 32) // values.size, found), False, _NO_TRACE)
     table[-2], count = 1, int(found[0])
-    table[:, count:] = table[:, np.arange(columns - count) * count // (columns - count)] if count else 1
+    table[:, count:] = (
+        table[:, np.arange(columns - count) * count // (columns - count)] if count else 1
+    )
     return table
 
 

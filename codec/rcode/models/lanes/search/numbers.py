@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.models.lanes.recipe import VALUES, Field, Learning, Recipe, Scale, Tap, Tokens
+from rcode.coders.interleaved import GROUP
+from rcode.models.lanes.recipe import VALUES, Field, Learning, Recipe, Tap, Tokens, Walk
 from rcode.models.lanes.search import features, levels, scoring
 from rcode.models.lanes.search.features import Domain
 from rcode.models.lanes.search.geometry import lanes_for
 from rcode.models.lanes.search.levels import Level
 from rcode.models.lanes.search.outline import outline_of
+from rcode.models.lanes.search.scoring import Contexts
 from rcode.models.lanes.search.survey import Survey
 from rcode.models.lanes.tokens import rule_of
 
@@ -24,34 +26,63 @@ _TERM_BITS = 64  # and a term, with the nodes behind it
 _SPARE_TOKENS = 8  # beyond those that the points had
 _WORTH_THE_TIME = 0.997  # the size at which a more elaborate recipe starts to win
 _FINE_TOKENS_FROM = 2**15  # values, enough to learn twice as many counts
-_LEARNING = Learning(memory=16, borrowing=32, thinning=3)
+_SHORT = 4096  # values; the search would take longer than the coding
+_WINDOWS, _SIGMAS = (1, 4, 32), 3
+_MEMORY, _BORROWING, _MAX_THINNING = 16, 32, 4
+_BITS_A_THINNED_COUNT = 400  # learning from 1 step in k costs about 1.5 k bits for each count
 
 
 class _Candidate(NamedTuple):
     bits: float
     level: Level
     tokens: Tokens
-    scales: tuple[Scale, ...]
+    contexts: Contexts
 
 
 def fit(values: np.ndarray) -> Recipe:
-    survey = Survey(values, outline_of(values))
+    outline = outline_of(values)
+    if values.size <= _SHORT and values.ndim == 1 and outline == Tokens(1) and _is_shuffled(values):
+        return _one_context(values)
+    survey = Survey(values, outline)
     best, *others = _candidates(survey)
     for other in others:
         if other.bits < best.bits * _WORTH_THE_TIME:
             best = other
     geometry = survey.block_geometry
     graph = best.level.graph(geometry)
-    if any(scale.plane >= graph.next_plane for scale in best.scales):
+    if any(scale.plane >= graph.next_plane for scale in best.contexts.scales):
         features.spread_features(graph)
     # Markers come in patches, so a context says whether the neighbours are markers.
     neighbours = [(1,), (0, 1)][: len(geometry.axes)] if best.tokens.marker is not None else []
     fields = tuple(Field(*geometry.place(*steps), 1) for steps in neighbours)
     lanes = min(geometry.lanes, lanes_for(values.size, best.bits / 8))
     layout = (lanes, geometry.walk, geometry.width)
+    affordable = int(best.bits / best.contexts.fitted / _BITS_A_THINNED_COUNT)
+    learning = Learning(_SHORT = 4096  # values; the search would take longer than the coding
+_WINDOWS, _SIGMAS = (1, 4, 32), 3
+_MEMORY, _BORROWING, min((affordable >> 1).bit_length(), _MAX_THINNING))
     return features.pruned(
-        Recipe(*layout, _LEARNING, tuple(graph.nodes), fields, best.scales, best.tokens)
+        Recipe(*layout, learning, tuple(graph.nodes), fields, best.contexts.scales, best.tokens)
     )
+
+
+def _is_shuffled(values: np.ndarray) -> bool:
+    """Whether being above the median is as unrelated to the values before as chance has it."""
+    above = np.where(values > np.partition(values, values.size // 2)[values.size // 2], 1, 0)
+    centred = above * values.size - int(above.sum())  # integers, so that every CPU agrees
+    variance = int(centred @ centred)
+    sums = np.cumsum(centred)
+    for window in _WINDOWS:
+        before = sums[window:-1] - sums[: -window - 1]
+        if int(centred[window + 1 :] @ before) ** 2 * values.size > _SIGMAS**2 * window * variance**2:
+            return False
+    return variance > 0
+
+
+def _one_context(values: np.ndarray) -> Recipe:
+    greatest = np.full(GROUP, values.max(), np.float32)
+    tokens = Tokens(scoring.symbols_of(rule_of(Tokens(1), values.dtype), greatest, greatest).alphabet)
+    return Recipe(1, Walk.BANDS, 0, Learning(_MEMORY, 0, 0), tokens=tokens)
 
 
 def _candidates(survey: Survey) -> Iterator[_Candidate]:
@@ -112,4 +143,4 @@ def _candidate(
 
     spare = _SPARE_TOKENS * (values.size < survey.size // 2) + (tokens.marker is not None)
     tokens = tokens._replace(alphabet=min(symbols.alphabet + spare, _MAX_ALPHABET))
-    return _Candidate(bits, level, tokens, best.scales)
+    return _Candidate(bits, level, tokens, best)

@@ -34,6 +34,7 @@ class Contexts(NamedTuple):
     scales: tuple[Scale, ...]
     of_points: np.ndarray
     size: int
+    fitted: float  # counts that are not zero
 
 
 def symbols_of(rule: Rule, values: np.ndarray, level: np.ndarray) -> Symbols:
@@ -52,9 +53,9 @@ def scale_of(plane: int, estimates: np.ndarray, fineness: int) -> Scale:
 
 
 def one_context(symbols: Symbols, block_size: int) -> Contexts:
-    none = Contexts(0.0, (), np.zeros(symbols.tokens.size, np.int32), 1)
+    none = Contexts(0.0, (), np.zeros(symbols.tokens.size, np.int32), 1, 0.0)
     flat = refined(none, Scale(0, 0, 0, 1), none.of_points.view(np.float32), symbols, block_size)
-    return none._replace(bits=flat.bits)
+    return none._replace(bits=flat.bits, fitted=flat.fitted)
 
 
 def refined(
@@ -68,7 +69,7 @@ def refined(
     entropy, fitted = _entropy(joint, contexts.size, estimates, cuts, symbols.tokens, counts)
     overfit = _OVERFIT_BITS * fitted * (1 - points / max(block_size, points))
     bits = (entropy + overfit + symbols.raw_bits) * block_size / points + fitted * _LEARNING_BITS
-    return Contexts(bits, (scale, *contexts.scales), joint, size)
+    return Contexts(bits, (scale, *contexts.scales), joint, size, fitted)
 
 
 @kernel
