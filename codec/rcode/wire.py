@@ -45,10 +45,7 @@ class Reader:
         return self.take(len(self._data) - self.position)
 
     def byte(self) -> int:
-        if self.position >= len(self._data):
-            raise FormatError("the data is cut short")
-        self.position += 1
-        return self._data[self.position - 1]
+        return self.take(1)[0]
 
     def varint(self, most: int = 2**64 - 1) -> int:
         number = 0

@@ -43,9 +43,8 @@ def encode(values: np.ndarray, note: Note | None = None, first_step: int = 0) ->
     if glance[0] == glance[-1] and values.min() == values.max():
         return palette.encode(values, glance[:1], stored.encode)
     for number in range(first_step, len(_STEPS)):
-        if coded := _STEPS[number](
-            values, glance, partial(encode, note=note, first_step=number + 1)
-        ):
+        encode_part = partial(encode, note=note, first_step=number + 1)
+        if coded := _STEPS[number](values, glance, encode_part):
             break
     else:
         coded = lanes.encode(values)

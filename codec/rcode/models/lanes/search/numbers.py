@@ -58,9 +58,7 @@ def fit(values: np.ndarray) -> Recipe:
     lanes = min(geometry.lanes, lanes_for(values.size, best.bits / 8))
     layout = (lanes, geometry.walk, geometry.width)
     affordable = int(best.bits / best.contexts.fitted / _BITS_A_THINNED_COUNT)
-    learning = Learning(_SHORT = 4096  # values; the search would take longer than the coding
-_WINDOWS, _SIGMAS = (1, 4, 32), 3
-_MEMORY, _BORROWING, min((affordable >> 1).bit_length(), _MAX_THINNING))
+    learning = Learning(_MEMORY, _BORROWING, min((affordable >> 1).bit_length(), _MAX_THINNING))
     return features.pruned(
         Recipe(*layout, learning, tuple(graph.nodes), fields, best.contexts.scales, best.tokens)
     )
@@ -74,14 +72,19 @@ def _is_shuffled(values: np.ndarray) -> bool:
     sums = np.cumsum(centred)
     for window in _WINDOWS:
         before = sums[window:-1] - sums[: -window - 1]
-        if int(centred[window + 1 :] @ before) ** 2 * values.size > _SIGMAS**2 * window * variance**2:
+        if (
+            int(centred[window + 1 :] @ before) ** 2 * values.size
+            > _SIGMAS**2 * window * variance**2
+        ):
             return False
     return variance > 0
 
 
 def _one_context(values: np.ndarray) -> Recipe:
     greatest = np.full(GROUP, values.max(), np.float32)
-    tokens = Tokens(scoring.symbols_of(rule_of(Tokens(1), values.dtype), greatest, greatest).alphabet)
+    tokens = Tokens(
+        scoring.symbols_of(rule_of(Tokens(1), values.dtype), greatest, greatest).alphabet
+    )
     return Recipe(1, Walk.BANDS, 0, Learning(_MEMORY, 0, 0), tokens=tokens)
 
 
