@@ -123,6 +123,14 @@ def test_a_far_outlier_costs_only_bits(family, predictor):
     assert len(round_trip(values, family, predictor)) < 16 * values.size
 
 
+def test_a_mixture_whose_data_lie_far_beyond_its_range():
+    values = np.random.default_rng(0).normal(1000, 1, 100)
+    report = rcode.report(values, family="gaussian:sigma=1", predictor="jeffreys:low=0,high=1")
+    inside = stats.norm.logcdf((1 - values.mean()) * 10)  # the posterior's mass below 1
+    regret = (math.log(100 / (2 * math.pi)) / 2 - inside) / math.log(2)
+    assert report.regret_bits == pytest.approx(regret, abs=1e-5)
+
+
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(
     arrays.arrays(

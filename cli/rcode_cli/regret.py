@@ -30,7 +30,8 @@ _COLUMNS = {
 _LEGEND = """\
 Regrets are in bits. "expected" is under the middle of the range, and "worst expected" under
 its worst member. c is in nats: worst = ½ ln(n + 1) + c. * marks the worst of the likely
-sequences, where not all could be searched."""
+sequences, where not all could be searched. Last-step and Forward face values in the range; the
+others, and the minimax, face any values whose mean is in it."""
 
 
 @click.command()

@@ -19,6 +19,7 @@ POINTS = 9  # for a polynomial of degree 8, which follows a bell to 10⁻⁷ ove
 
 _MAX_RESCALINGS = 200  # in search of a peak's width
 _SHRINK = 0.75
+_UNRESOLVED = 1e13  # in a logarithm this large, rounding hides the shape of the bump
 _FAINTEST = exact.exp(-NEGLIGIBLE_NATS)
 _TANH_SINH_STEP = 1 / 14
 _TANH_SINH_STEPS = 49  # each way; the outermost point is 10⁻²² from the end
@@ -75,6 +76,8 @@ def log_integral(
     """ln ∫ from `low` to `high` of a function with one bump, about `scale` wide, near `peak`."""
     peak = min(max(peak, low), high)
     top = log_height(context, peak)
+    if not abs(top) < _UNRESOLVED:
+        return top
     total = 0.0
     for end in (low, high):
         if end != peak:

@@ -220,7 +220,8 @@ def _expected(family: Scalar, length: int, truth: float, regrets: Regrets) -> fl
         middles = low + (high - low) * (np.arange(_GRID) + 0.5) / _GRID
         means = [family.mean_at(arc) for arc in middles.tolist()]
         widths = np.sqrt([family.variance(mean) for mean in means])
-    sums = np.round(np.array(means) * length, 6)
+    sums = np.array(means) * length
+    sums = sums.round(6) if family.discrete else sums  # so that a whole sum stays whole
     gains = np.array([length * family.divergence(mean, truth) for mean in means])
     peaks = np.array([family.log_peak(total, length) for total in sums.tolist()])
     return float(np.average(regrets(sums) - gains, weights=widths * np.exp(peaks - gains)))

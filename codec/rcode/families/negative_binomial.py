@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 MIN_SHAPE = 1e-6
 MAX_SHAPE = 1e12
 
+_LIKELY_NATS = 4
+
 
 @dataclasses.dataclass(frozen=True)
 class NegativeBinomial(Scalar):
@@ -51,7 +53,9 @@ class NegativeBinomial(Scalar):
         return self.shape * sinh * sinh
 
     def bulk(self, mean: float) -> tuple[float, float]:
-        if self.divergence(0.0, mean) < 1:  # under a small shape, zero stays likely at any mean
+        if (
+            self.divergence(0.0, mean) < _LIKELY_NATS
+        ):  # under a small shape, zero stays likely at any mean
             return 0.0, 1.0
         return mean, math.sqrt(abs(self.variance(mean)))
 

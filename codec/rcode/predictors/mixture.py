@@ -19,6 +19,10 @@ from rcode.predictors.base import QUICK_MEAN, NumberRule
 from rcode.records import shared
 
 _NEARLY_CERTAIN = -0.01  # nats
+# An average this unlikely under the range's nearer end pins the posterior there. It is then
+# exponential in θ, and its closed form is more exact than a ratio of such integrals would be.
+_PINNING_NATS = 1e7
+_PINNED = math.inf  # the `log_scale` that marks such a law
 
 
 @shared
@@ -72,10 +76,18 @@ class Mixture(NumberRule):
         return exact.log_add(spread, end)
 
     def law(self, seen: float, total: float, scratch: np.ndarray) -> Law:
-        mean = min(max(total / seen, self.low), self.high) if seen > 0 else self.guess
-        return self.family.law_around(seen, total, mean, self.log_mixed(seen, total))
+        family = self.family
+        average = total / seen if seen > 0 else self.guess
+        mean = min(max(average, self.low), self.high)
+        is_beyond = mean != average and self.end_mass == 0
+        if is_beyond and seen * family.divergence(average, mean) > _PINNING_NATS:
+            return family.law_around(seen, total, mean, _PINNED)
+        return family.law_around(seen, total, mean, self.log_mixed(seen, total))
 
     def log_density(self, law: Law, x: float) -> float:
+        if law.log_scale == _PINNED:
+            pull = (x - law.mean) / (law.total - law.seen * law.mean)
+            return self.family.log_member(law.mean, x) - exact.log_growth(1.0, max(pull, -0.5))
         mixed = self.log_mixed(law.seen + 1, law.total + x) - law.log_scale
         return self.family.log_hindsight(law.seen, law.total, x) + mixed
 
