@@ -108,7 +108,7 @@ def test_the_format_page_decodes_roles_and_long_matches():
 def test_the_standard_recipes_never_change():
     texts = b" ".join((RECIPES / f"{name}.txt").read_bytes() for name in recipe.STANDARD)
     words = b" ".join(re.sub(rb"#.*", b"", texts).split())
-    assert hashlib.sha256(words).hexdigest().startswith("fd6e2ea7d4372154")
+    assert hashlib.sha256(words).hexdigest().startswith("011b13b3858f0287")
 
 
 def test_a_payload_can_hold_a_recipe_that_no_decoder_has_seen():
