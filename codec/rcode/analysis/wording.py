@@ -61,8 +61,11 @@ def _verdict(report: "Report") -> Iterator[str]:
     saving = _percent(1 - report.ideal_bits / max(report.model_bits, 1))
     if not report.family:
         yield from _contexts(report)
-        yield f"Knowing the best probabilities in advance would save {saving} of the length."
-        yield "Only other contexts could save more; the max level tries many."
+        if report.model_bits < report.ideal_bits:
+            yield "The model beats the ideal of the default contexts: it adapts, or it sees more."
+        else:
+            yield f"Knowing the best probabilities in advance would save {saving} of the length."
+            yield "Only other contexts could save more; the max level tries many."
         return
     yield f"No {report.family} distribution would save more than {saving} of the model's length."
     if report.coded_bits < (1 - _MUCH / 50) * report.model_bits - 8:
