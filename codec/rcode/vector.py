@@ -236,13 +236,14 @@ def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Any:
 
 @_primitive
 def total(_: Any, vector: Any) -> Any:
-    """The sum of a float vector, by halves, so that every CPU rounds alike."""
+    """vector.sum(), by halves, so that every CPU rounds alike."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         sums = arguments[0]
+        add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
         while half := sums.type.count // 2:
             low, high = (_shuffle(builder, sums, sums, range(at, at + half)) for at in (0, half))
-            sums = builder.fadd(low, high)
+            sums = add(low, high)
         return builder.extract_element(sums, _INDEX(0))
 
     return vector.dtype(vector), emit

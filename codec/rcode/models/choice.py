@@ -31,8 +31,6 @@ def encode_numbers(values: np.ndarray, level: Level) -> Coded:
 def best_of(modelled: Coded, values: np.ndarray, level: Level) -> Coded:
     """What the default model made of the values, unless another model needs fewer bytes."""
     candidates, size = [modelled], len(modelled.payload)
-    if size > stored.plain_size(values):
-        candidates.append(stored.encode(values))
     if _zstd_may_win(values, size):
         candidates.append(zstd.encode(values))
     if level == "max":

@@ -48,6 +48,8 @@ def encode(values: np.ndarray, note: Note | None = None, first_step: int = 0) ->
             break
     else:
         coded = lanes.encode(values)
+    if len(coded.payload) >= stored.plain_size(values):
+        return stored.encode(values)
     if note and coded.model in (Model.LANES, Model.EDGES):
         note(values, coded)
     return coded

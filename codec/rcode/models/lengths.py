@@ -24,14 +24,14 @@ class Lengths(NamedTuple):
 
 
 def measure(values: np.ndarray, level: choice.Level) -> Lengths:
-    parts: list[tuple[float, ...]] = []
-
-    def note(part: np.ndarray, coded: Coded) -> None:
-        lengths = _of_edges(part) if coded.model == Model.EDGES else _of_lanes(part)
-        parts.append((8 * len(coded.payload), *lengths))
-
-    reshaped = default.encode(values, note)
-    in_parts, ideal, model, coded, minimax = np.sum([(0,) * 5, *parts], axis=0).tolist()
+    parts: list[tuple[np.ndarray, Coded]] = []
+    reshaped = default.encode(values, lambda *part: parts.append(part))
+    lengths = [
+        (8 * len(coded.payload), *(_of_edges if coded.model == Model.EDGES else _of_lanes)(part))
+        for part, coded in parts
+        if coded.payload in reshaped.payload  # it is not if the whole was smaller stored
+    ]
+    in_parts, ideal, model, coded, minimax = np.sum([(0,) * 5, *lengths], axis=0).tolist()
     besides = 8 * len(reshaped.payload) - in_parts
     model, coded = model + besides, coded + besides
 

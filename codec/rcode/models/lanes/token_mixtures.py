@@ -118,8 +118,23 @@ def learn(mixtures: TokenMixtures, context: int, token: int) -> None:
 
 
 @inline
-def _counts_at(mixtures: TokenMixtures, at: int) -> np.ndarray:
+def _counts_at(mixtures: TokenMixtures, at: int) -> Vector:
     return convert(load(mixtures.counts, at, GROUP), np.float32)
+
+
+@inline
+def _fill_guesses(mixtures: TokenMixtures, context: int) -> None:
+    """Each token writes past its own guesses, and the next one writes over the excess."""
+    row = row_of(mixtures, context)
+    at = first = context * _GUESS_PITCH
+    for token in range(mixtures.escape + 1):
+        end = first + (mixtures.last_slots[np.uint64(row + token)] >> _GUESS_SHIFT) + 1
+        while True:
+            store(mixtures.guesses, at, full(_FILL, np.uint8(token)))
+            at += _FILL
+            if at >= end:
+                break
+        at = end
 
 
 @helper
@@ -128,11 +143,12 @@ def _refresh(mixtures: TokenMixtures, context: int) -> None:
     # The void context counts too, and lends nothing.
     above = row + pitch if context + 2 < mixtures.due.size - 1 else _MARGIN
     below = row - pitch
-    own_sum = lent_sum = full(GROUP, np.float32(0))
+    counts, own_sum = mixtures.counts, full(GROUP, np.int32(0))
+    lent_sum = own_sum
     for token in range(0, escape + 1, GROUP):
-        own_sum += _counts_at(mixtures, row + token)
-        lent_sum += _counts_at(mixtures, above + token) + _counts_at(mixtures, below + token)
-    seen, lent = np.float64(total(own_sum)), np.float64(total(lent_sum))
+        own_sum += load(counts, row + token, GROUP)
+        lent_sum += load(counts, above + token, GROUP) + load(counts, below + token, GROUP)
+    seen, lent = total(own_sum), total(lent_sum)
 
     borrowed, smoothed = mixtures.borrowing / (lent + 4), _SMOOTHING / (seen + 4) / 2
     mass = seen + borrowed * lent + smoothed * 2 * seen + _FLAT_PRIOR
@@ -149,15 +165,9 @@ def _refresh(mixtures: TokenMixtures, context: int) -> None:
         reached += mixtures.shares[token]
         mixtures.last_slots[np.uint64(row + token)] = min(reached >> _PRECISION_BITS, SLOTS - 2)
     if mixtures.guesses.size:
-        guess = first = context * _GUESS_PITCH
-        for token in range(escape + 1):
-            end = first + (mixtures.last_slots[np.uint64(row + token)] >> _GUESS_SHIFT) + 1
-            store(mixtures.guesses, guess, full(_FILL, np.uint8(token)))
-            for at in range(guess + _FILL, end, _FILL):
-                store(mixtures.guesses, at, full(_FILL, np.uint8(token)))
-            guess = end
+        _fill_guesses(mixtures, context)
 
     if seen >= mixtures.limit:
         for token in range(0, escape + 1, GROUP):
-            store(mixtures.counts, row + token, load(mixtures.counts, row + token, GROUP) + 1 >> 1)
-    mixtures.due[context + 1] = np.int64(seen) // _GROWTH + 2
+            store(counts, row + token, load(counts, row + token, GROUP) + 1 >> 1)
+    mixtures.due[context + 1] = seen // _GROWTH + 2

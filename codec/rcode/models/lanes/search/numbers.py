@@ -41,7 +41,8 @@ class _Candidate(NamedTuple):
 
 def fit(values: np.ndarray) -> Recipe:
     outline = outline_of(values)
-    if values.size <= _SHORT and values.ndim == 1 and outline == Tokens(1) and _is_shuffled(values):
+    is_short = values.size <= _SHORT and values.ndim == 1
+    if is_short and outline == Tokens(1) and values.min() >= 0 and _is_shuffled(values):
         return _one_context(values)
     survey = Survey(values, outline)
     best, *others = _candidates(survey)
