@@ -169,3 +169,9 @@ def test_a_value_outside_the_family_is_placed_in_the_whole_array(monkeypatch):
     array[4, 1] = 2
     with pytest.raises(ValueError, match="2 at position 25"):
         rcode.compress(array, family="bernoulli")
+
+
+@pytest.mark.parametrize("dtype", [[("spectrum", "u1", (200,))], "S200"])
+def test_many_wide_records(dtype):
+    array = counts(2000, 200).astype(np.uint8).view(dtype)
+    assert_identical(rcode.decompress(rcode.compress(array)), array)

@@ -17,9 +17,12 @@ _WINDOW = (1 << 8 * _WINDOW_BYTES) - 1
 _TOP_BYTE = 8 * (_WINDOW_BYTES - 1)
 _RESCALE_BITS = 512  # keeps the running likelihood far from underflow
 _RESCALE = float(1 << _RESCALE_BITS)
+# A decision can cost next to no bits, so a stream must be long enough for the work charged to it.
+# Otherwise a few bytes could keep a reader busy for hours.
+WORK_A_BYTE = 1 << 16
 
 _REGISTERS = np.dtype(
-    [(name, np.int64) for name in ("low", "high", "point", "position", "rescales")]
+    [(name, np.int64) for name in ("low", "high", "point", "position", "rescales", "work")]
     + [("likelihood", np.float64)]
 )
 
@@ -53,7 +56,8 @@ def finish(coder: Coder) -> bytes:
     """All that was written. The last byte, followed by zeros, lies inside the interval."""
     state = coder.registers[0]
     last = (int(state["low"]) >> _TOP_BYTE) + 1
-    return coder.stream[: state["position"]].tobytes() + bytes([last])
+    written = coder.stream[: state["position"]].tobytes() + bytes([last])
+    return written.ljust(-(-int(state["work"]) // WORK_A_BYTE) - _WINDOW_BYTES, b"\0")
 
 
 def model_bits(coder: Coder) -> float:
@@ -63,9 +67,15 @@ def model_bits(coder: Coder) -> float:
 
 
 @inline
+def charge(coder: Coder, work: int) -> None:
+    coder.registers[0].work += work
+
+
+@inline
 def overran(coder: Coder) -> bool:
     """Whether a reader has passed the end of its payload, or a writer its capacity."""
-    return coder.registers[0].position > len(coder.stream)
+    state = coder.registers[0]
+    return state.position > len(coder.stream) or state.work > len(coder.stream) * WORK_A_BYTE
 
 
 @inline

@@ -112,6 +112,9 @@ def _decode_values(block: Block, payload: memoryview, content: np.ndarray) -> No
     values = content.view(native)
     if block.form != Form.BYTES:
         values = values.reshape(split.block_shape(block.header.coded_shape, values.size))
-    catalog.decode(block.model, payload, values)
+    try:
+        catalog.decode(block.model, payload, values)
+    except MemoryError:
+        raise FormatError("a block's model needs more than fits in memory") from None
     if native != dtype:
         dtypes.swap_foreign_fields(content.view(dtype))

@@ -19,7 +19,7 @@ from rcode.errors import FormatError
 # A block's size bounds the time and memory that any one step of a decoder can take.
 MAX_BLOCK_VALUES = 2**26
 # Parts of parts must not multiply that: they nest this deep at most, and all of a block's parts
-# together hold at most this many values for each of its own, and a few more.
+# together hold at most this many values for each of its bytes, and a few more.
 MAX_DEPTH = 12
 MAX_PART_VALUES = 64
 SPARE_PART_VALUES = 2**16
@@ -95,7 +95,7 @@ def model_of(number: int) -> Model:
 
 def decode(model: Model, payload: memoryview, out: np.ndarray) -> None:
     if not _nesting.depth:
-        _nesting.allowance = MAX_PART_VALUES * out.size + SPARE_PART_VALUES
+        _nesting.allowance = MAX_PART_VALUES * out.nbytes + SPARE_PART_VALUES
     _nesting.allowance -= out.size
     if _nesting.allowance < 0:
         raise FormatError("the data is damaged: a block's parts are larger than it can use")

@@ -13,6 +13,7 @@ MAX_FIELD_BITS = 16
 MAX_BIT_CONTEXTS = 2**20
 MAX_TOKEN_CONTEXTS = 2**12
 MAX_DISTANCE = 2**26
+MAX_TERMS_A_LANE = 64  # every step computes every term, so this bounds the time for a value
 
 VALUES = 0  # the plane of the values themselves; node k writes plane k + 1
 
@@ -213,6 +214,7 @@ def _check(recipe: Recipe) -> None:
     tokens = recipe.tokens
     if not (
         recipe.lanes <= MAX_LANES
+        and sum(len(node.terms) for node in recipe.nodes) <= MAX_TERMS_A_LANE * recipe.lanes
         and recipe.contexts <= (MAX_TOKEN_CONTEXTS if tokens else MAX_BIT_CONTEXTS)
         and all(scale.plane in planes for scale in recipe.scales)
         and (not tokens or tokens.alphabet)

@@ -42,7 +42,8 @@ def _decode_indexes(header: Header, stream: memoryview, roles: np.ndarray, out: 
         program = recipe.load(plan.recipe, plan.amendment)
         flat_roles = arranged(roles, plan).ravel() if roles.size else roles
         grid = grid_of(out, plan, header.top)
-        _require(engine.run(program, grid, binary.reader(stream), indexes, flat_roles))
+        if not engine.run(program, grid, binary.reader(stream), indexes, flat_roles):
+            raise FormatError("the data is damaged: a block is too short for its values")
     target = arranged(out, plan)
     target[...] = indexes.reshape(target.shape)
 

@@ -28,6 +28,7 @@ from rcode.vector import lane, store
 _THINNING = 7  # a prime, so that it falls in step with few row lengths
 _DULL_MEAN = 0.25
 _FAR = 1e15  # stands for no bound
+_DECISION_WORK = 4  # of a step on the ladder, in values that take the cheap path
 
 
 class Model(NamedTuple):
@@ -92,6 +93,7 @@ def _loop(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarr
     before = column = row = age = dull = 0
     warped = error = 0.0
     marking = False
+    binary.charge(coder, len(values))
     for index in range(len(values)):
         age = age + 1 if fields.shift_taps(model.fields, values, index, before) else 0
         mean, spread = _expect(model, index, column)
@@ -182,6 +184,7 @@ def _climb(
     step = ladder.begin(settings, model.grid.top, excluded, place.mean, place.spread)
     linked = model.links.pitch > 0 and excluded < 0
     while step.low < step.high:
+        binary.charge(coder, _DECISION_WORK)
         modelled = settings.family == Family.SYMBOLS.value or step.halvings < settings.depth
         for index in range(len(model.matches.each)):
             match = model.matches.each[index]
