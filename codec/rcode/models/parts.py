@@ -10,9 +10,9 @@ from rcode.models.choice import Level, Settings
 
 LEAST_BYTES = 256  # fewer do not pay for being taken apart
 
-# A payload names a dtype by its place here. Integers come narrowest first.
-INTEGER_DTYPES = tuple(map(np.dtype, ("?", "u1", "i1", "u2", "i2", "u4", "i4", "i8", "u8")))
-DTYPES = (*INTEGER_DTYPES, *map(np.dtype, ("f2", "f4", "f8")))
+# A payload names a dtype by its place here, as a frame does. Integers come narrowest first.
+INTEGER_DTYPES = tuple(map(np.dtype, ("?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8")))
+DTYPES = (*INTEGER_DTYPES, *map(np.dtype, ("f4", "f8", "f2")))
 
 
 def damaged(cause: str) -> FormatError:

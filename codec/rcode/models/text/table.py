@@ -5,11 +5,13 @@ counts, or, if it lists the entries of a sparse matrix in order, as that matrix.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from rcode import wire
-from rcode.models import choice, parts, zstd
+from rcode.models import choice, differences, parts, zstd
+from rcode.models.catalog import Coded
 from rcode.models.choice import Level, Settings
 from rcode.models.entropy import entropy_bits
 from rcode.models.text import coordinates
@@ -44,11 +46,12 @@ def encode(values: np.ndarray, settings: Settings) -> bytes:
 
     written = [wire.varint(*values.shape)]
     for columns, differenced in _label_groups(sample[:, :labels]):
-        written.append(_encode_labels(values[:, columns], differenced, settings.level))
+        group, encode_part = _stored(values[:, columns]), partial(_encode_labels, settings.level)
+        coded = differences.encode(group, encode_part) if differenced else encode_part(group)
+        written += [_group_header(group), parts.with_dtype(coded, group.dtype)]
     body = values[:, labels:]
     for group in np.hsplit(body, body.shape[1] if apart else 1):
-        written.append(_group_header(group, False))
-        written.append(parts.encode_integers(_stored(group), settings))
+        written += [_group_header(group), parts.encode_integers(_stored(group), settings)]
     return b"".join(written)
 
 
@@ -63,12 +66,8 @@ def decode(reader: wire.Reader, most_values: int) -> np.ndarray:
     values = np.empty((rows, columns), np.int64)
     remaining = values
     for _ in range(MAX_GROUPS):
-        extra, differenced = divmod(reader.varint(2 * remaining.shape[1] - 1), 2)
-        group, remaining = np.split(remaining, [extra + 1], axis=1)
-        stored = parts.decode_integers(reader, _shape(group))
-        if differenced:
-            stored = np.cumsum(stored, dtype=np.int64) + reader.signed_varint(2**62)
-        group[...] = stored.reshape(group.shape)
+        group, remaining = np.split(remaining, [reader.varint(remaining.shape[1] - 1) + 1], axis=1)
+        group[...] = parts.decode_integers(reader, _shape(group)).reshape(group.shape)
         if not remaining.size:
             return values.reshape(-1)
     raise parts.damaged("a text's table has too many groups of columns")
@@ -81,11 +80,8 @@ def describe(reader: wire.Reader) -> str:
         return coordinates.describe(reader)
     remaining = columns
     while remaining > 0:
-        extra, differenced = divmod(reader.varint(), 2)
+        remaining -= reader.varint() + 1
         model = parts.describe_integers(reader)
-        if differenced:
-            reader.signed_varint()
-        remaining -= extra + 1
     return f"{rows}×{columns}: {model}"
 
 
@@ -102,17 +98,15 @@ def _stored(group: np.ndarray) -> np.ndarray:
     return parts.narrowed(group).reshape(_shape(group))
 
 
-def _group_header(group: np.ndarray, differenced: bool) -> bytes:
-    return wire.varint(2 * (group.shape[1] - 1) + differenced)
+def _group_header(group: np.ndarray) -> bytes:
+    return wire.varint(group.size // len(group) - 1)
 
 
-def _encode_labels(group: np.ndarray, differenced: bool, level: Level) -> bytes:
-    values = _stored(_differences(group) if differenced else group)
+def _encode_labels(level: Level, values: np.ndarray) -> Coded:
     coded = zstd.encode(values)
     if level == "max" or len(coded.payload) > NEGLIGIBLE_BYTES * values.size:
         coded = parts.smallest(coded, choice.encode_numbers(values, level))
-    first = wire.signed_varint(int(group[0, 0])) if differenced else b""
-    return _group_header(group, differenced) + parts.with_dtype(coded, values.dtype) + first
+    return coded
 
 
 def _rough_bits(values: np.ndarray) -> int:
