@@ -123,6 +123,30 @@ def test_a_far_outlier_costs_only_bits(family, predictor):
     assert len(round_trip(values, family, predictor)) < 16 * values.size
 
 
+@pytest.mark.parametrize("family", ["poisson", "gaussian"])
+def test_nml_restores_odd_values_that_fill_a_double(family):
+    round_trip(np.array([1, 2**52 + 1]), family, "nml")
+
+
+def test_a_law_among_coarse_doubles_is_still_followed():
+    values = 10**18 + np.random.default_rng(0).normal(0, 3e5, 500).astype(int)
+    report = rcode.report(values, family="gaussian")
+    assert report.coded_bits == pytest.approx(report.model_bits, abs=3)
+
+
+def test_a_sum_past_2_to_the_53_does_not_drift():
+    values = 10**15 + np.random.default_rng(0).poisson(3, 200)
+    report = rcode.report(values, family="gaussian")
+    assert report.regret_bits == pytest.approx(report.bound_bits, abs=3)
+
+
+@pytest.mark.parametrize("predictor", ["jeffreys", "snml"])
+def test_lengths_stay_finite_after_the_greatest_value(predictor):
+    values = np.array([2**64 - 1, 3, 1, 4], np.uint64)
+    report = rcode.report(values, family="poisson", predictor=predictor)
+    assert report.model_bits == pytest.approx(report.ideal_bits)
+
+
 def test_a_mixture_whose_data_lie_far_beyond_its_range():
     values = np.random.default_rng(0).normal(1000, 1, 100)
     report = rcode.report(values, family="gaussian:sigma=1", predictor="jeffreys:low=0,high=1")
@@ -212,6 +236,7 @@ def test_binned_inverse_gaussian_mixes_the_density_over_bins():
         ([1, 12], "poisson", "last-step:low=0,high=10", r"12 at position 1 .* \[0.*, 12\]"),
         ([1, 12], "poisson", "last-step:high=10", "12 at position 1 is outside"),
         ([1, 2**40], "categorical", None, "position 1 is above 1048575"),
+        ([1, 2**41], "binomial", None, "position 1 is above 1099511627776"),
         ([1], "poisson", "xie-barron", "does not apply.*takes jeffreys, tilted"),
         ([1], "categorical", "last-step", "does not apply.*snml"),
         ([7], "categorical", "xie-barron", "at most 4 symbols, not 8: use tilted"),

@@ -53,13 +53,16 @@ def modelled(given: Pair, values: np.ndarray, sample: Sample | None = None) -> R
     bound = fitted.predictor.bound(family, sample.size, means, sample.whole)
     if fitted.predictor.spells_first(family):
         bound = _first_value_bound(family, values.flat[0].item(), sample)
+    ideal_nats = sample.ideal_nats(family)
+    if sample.whole:  # quadrature can lift a certain bin a hair above one
+        nats, ideal_nats = max(0.0, nats), max(0.0, ideal_nats)
     return Report(
         model=str(fitted),
         family=fitted.family.name,
         values=sample.size,
         input_bytes=values.nbytes,
         blocks=1,
-        ideal_bits=sample.ideal_nats(family) / LN2,
+        ideal_bits=ideal_nats / LN2,
         model_bits=nats / LN2 + parameter_bits,
         parameter_bits=parameter_bits,
         coded_bits=None,
@@ -88,7 +91,7 @@ def _finite_means(family: Any, low: float, high: float, sample: Sample) -> tuple
     if math.isinf(family.arc(low)):
         low = sample.low if sample.low < high else family.mean_at(family.arc(high) - 1)
     if math.isinf(high):
-        high = max(sample.high, low + 1 + abs(low) // 1e6)
+        high = sample.high if sample.high > low else low + 1 + abs(low) // 1e6
     return low, high
 
 

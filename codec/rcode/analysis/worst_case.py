@@ -102,9 +102,8 @@ def evenly_spread(game: Any, length: int, share: float) -> float:
         is_high = counts[1] + 0.5 < share * (seen + 1)
         counts[int(is_high)] += 1
         earlier, best = best, game.best_loss(counts[0], counts[1])
-        regret += (high_loss if is_high else low_loss) - (
-            best - earlier
-        )  # small, so it adds exactly
+        # Each step's regret is small, so little is lost in adding them.
+        regret += (high_loss if is_high else low_loss) - (best - earlier)
     return regret
 
 

@@ -17,6 +17,7 @@ SCRATCH_SIZE = 2 * POINTS + 1  # a polynomial, then its integral
 FARTHEST = float(1 << 61)  # runs of integers end here, so that their widths fit 64 bits
 
 _RUN_TOLERANCE = 1e-5  # keeps a run's mass within about 10⁻⁹ and each integer's within 10⁻⁶
+_GRAIN = 1 / (1 << 48)  # no fit is finer than the doubles are where it lies
 _BIN_TOLERANCE = 1e-7
 _NEGLIGIBLE_MASS = 1e-13
 
@@ -38,8 +39,9 @@ class Law(NamedTuple):
 @shared
 def whole(x: float) -> int:
     """The nearest integer within `FARTHEST`, for any double at all."""
-    raised = min(x, FARTHEST) + 0.5 if x > -FARTHEST else -FARTHEST
-    return int(raised) - int(int(raised) > raised)
+    x = min(x, FARTHEST) if x > -FARTHEST else -FARTHEST
+    fraction = x - int(x)  # exact, whereas x + ½ would move an odd number above 2⁵²
+    return int(x) + int(fraction >= 0.5) - int(fraction < -0.5)
 
 
 @shared_inline
@@ -87,7 +89,8 @@ def fit_run(rule: Any, law: Law, first: int, last: int, scratch: np.ndarray) -> 
             scratch[POINTS + power - 1] -= scratch[power] * (power / (24 * half))
     mass = mass_below(rule, law, first, last, last + 1, scratch)
     mass -= mass_below(rule, law, first, last, first, scratch)
-    return mass, error * (high - low) / (_RUN_TOLERANCE * abs(mass) + _NEGLIGIBLE_MASS)
+    tolerance = max(_RUN_TOLERANCE, _GRAIN * abs(high) / (last - first))
+    return mass, error * (high - low) / (tolerance * abs(mass) + _NEGLIGIBLE_MASS)
 
 
 @shared

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 MAX_TRIALS = 1 << 40
 
+_SEARCH_FACTOR = 64  # with this many trials for the greatest value, the family is nearly Poisson
+
 
 @dataclasses.dataclass(frozen=True)
 class Binomial(Scalar):
@@ -29,7 +31,8 @@ class Binomial(Scalar):
         if self.trials is not None:
             return self
         least = max(1, min(int(sample.high), MAX_TRIALS))
-        return sample.likeliest(lambda trials: Binomial(round(trials)), least, 64 * least)
+        most = min(_SEARCH_FACTOR * least, MAX_TRIALS)
+        return sample.likeliest(lambda trials: Binomial(round(trials)), least, most)
 
     def highest(self) -> float:
         return self.trials

@@ -53,9 +53,8 @@ class NegativeBinomial(Scalar):
         return self.shape * sinh * sinh
 
     def bulk(self, mean: float) -> tuple[float, float]:
-        if (
-            self.divergence(0.0, mean) < _LIKELY_NATS
-        ):  # under a small shape, zero stays likely at any mean
+        # Under a small shape, zero stays likely at any mean.
+        if self.divergence(0.0, mean) < _LIKELY_NATS:
             return 0.0, 1.0
         return mean, math.sqrt(abs(self.variance(mean)))
 

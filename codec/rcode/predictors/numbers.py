@@ -11,6 +11,10 @@ from rcode.coders.serial import Coder
 from rcode.coders.stream import Stream
 from rcode.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
 from rcode.predictors.base import NumberRule
+from rcode.records import shared_inline
+
+# How many values came, their sum, and what rounding has lost of that sum.
+Tally = tuple[float, float, float]
 
 _TWO_TO_64 = float(1 << 64)
 _FORECAST_FLOOR = 1 / (1 << 32)  # a forecast ends at a cell with less mass
@@ -18,15 +22,24 @@ _PIECES = 32  # into which a forecast cuts a wide cell
 _SPELLED_LENGTHS = 32  # the bit lengths that a forecast of a first value lists
 
 
+@shared_inline
+def _tallied(tally: Tally, x: float) -> Tally:
+    """Kahan's summation: a plain sum past 2⁵³ would drift away from a narrow law."""
+    seen, total, lost = tally
+    gain = x + lost
+    return seen + 1, total + gain, gain - ((total + gain) - total)
+
+
 @jit.kernel
 def _code(
-    coder: Coder, buffer: np.ndarray, rule: Any, seen: float, total: float, values: np.ndarray
-) -> tuple[Coder, float]:
+    coder: Coder, buffer: np.ndarray, rule: Any, tally: Tally, values: np.ndarray
+) -> tuple[Coder, Tally]:
     scratch = np.empty(laws.SCRATCH_SIZE)
     signed = rule.family.signed
     for index in range(len(values)):
         if serial.is_spent(coder, buffer):
             break
+        seen, total, _ = tally
         if seen == 0 and rule.opens_spelled:
             coder, value = serial.code_integer(coder, buffer, signed, values[index])
         else:
@@ -34,19 +47,16 @@ def _code(
                 coder, buffer, rule, seen, total, values[index], scratch
             )
         values[index] = value
-        total += value if signed or value >= 0 else value + _TWO_TO_64
-        seen += 1
-    return coder, total
+        tally = _tallied(tally, value if signed or value >= 0 else value + _TWO_TO_64)
+    return coder, tally
 
 
 @jit.kernel
-def _measure(
-    rule: Any, seen: float, total: float, values: np.ndarray, whole: bool
-) -> tuple[np.ndarray, float]:
+def _measure(rule: Any, tally: Tally, values: np.ndarray, whole: bool) -> tuple[np.ndarray, Tally]:
     scratch = np.empty(laws.SCRATCH_SIZE)
     nats = np.empty(len(values))
     for index in range(len(values)):
-        x = values[index]
+        x, (seen, total, _) = values[index], tally
         nats[index] = 0.0
         if seen != 0 or not rule.opens_spelled:
             law = rule.law(seen, total, scratch)
@@ -54,9 +64,8 @@ def _measure(
                 nats[index] = -rule.log_density(law, x)
             elif law.first < law.last:
                 nats[index] = -rule.family.log_mass(rule, law, x, scratch)
-        total += x
-        seen += 1
-    return nats, total
+        tally = _tallied(tally, x)
+    return nats, tally
 
 
 @jit.kernel
@@ -98,24 +107,24 @@ class NumberRun:
     def __init__(self, rule: NumberRule, whole: bool, seen: float = 0.0) -> None:
         self.rule = rule
         self._whole = whole
-        self._seen = seen
-        self._total = 0.0
+        self._tally: Tally = (seen, 0.0, 0.0)
+
+    @property
+    def _spells_next(self) -> bool:
+        return self._tally[0] == 0 and self.rule.opens_spelled
 
     def code(self, stream: Stream, values: np.ndarray) -> None:
         """Write `values` to the stream, or fill them from it."""
-        stream.coder, self._total = _code(
-            stream.coder, stream.buffer, self.rule, self._seen, self._total, values
+        stream.coder, self._tally = _code(
+            stream.coder, stream.buffer, self.rule, self._tally, values
         )
-        self._seen += values.size
 
     def nats(self, values: np.ndarray) -> np.ndarray:
         """−ln q of each value in turn. A real first value that has no law is not charged."""
-        nats, self._total = _measure(
-            self.rule, self._seen, self._total, values.astype(np.float64), self._whole
-        )
-        if self._seen == 0 and self.rule.opens_spelled and self._whole and values.size:
+        spells_first = self._spells_next
+        nats, self._tally = _measure(self.rule, self._tally, values.astype(np.float64), self._whole)
+        if spells_first and self._whole and values.size:
             nats[0] = serial.integer_bits(self.rule.family.signed, int(values[0])) * exact.LN2
-        self._seen += values.size
         return nats
 
     def chance(self, value: np.ndarray) -> float:
@@ -124,10 +133,10 @@ class NumberRun:
 
     def forecast(self) -> tuple[np.ndarray, np.ndarray]:
         """The edges of bins that hold nearly all of the next value's mass, and their masses."""
-        if self._seen == 0 and self.rule.opens_spelled:
+        if self._spells_next:
             return _spelled_forecast(self.rule.family.signed)
         ends, masses = np.empty((1 << 13, 2), np.int64), np.empty(1 << 13)
-        count = _forecast(self.rule, self._seen, self._total, ends, masses)
+        count = _forecast(self.rule, *self._tally[:2], ends, masses)
         if not count:
             return _spelled_forecast(self.rule.family.signed)
         order = np.argsort(ends[:count, 0])

@@ -46,7 +46,8 @@ class HindsightNumbers(NumberRule):
     def law(self, seen: float, total: float, scratch: np.ndarray) -> Law:
         mean = total / seen if seen > 0 else self.family.highest() / 2
         mass = cells.total_mass(self, self.family.law_around(seen, total, mean, 0.0), scratch)
-        return self.family.law_around(seen, total, mean, exact.log(mass))
+        # The true sum is never below one, but the cells miss what lies beyond 2⁶¹.
+        return self.family.law_around(seen, total, mean, exact.log(max(mass, 1.0)))
 
     def log_density(self, law: Law, x: float) -> float:
         return self.family.log_hindsight(law.seen, law.total, x) - law.log_scale

@@ -112,6 +112,8 @@ def _begin(stream: Stream, pair: Pair, length: int, sample: Sample | None) -> Ru
     total = np.array([int(sample.total) if sample else 0])
     stream.prepare()
     NumberRun(rule, True, minimax.BEFORE_TOTAL).code(stream, total)
+    if sample and total[0] != sample.total:  # a range so narrow that rounding left out this sum
+        raise ValueError("nml's range is too narrow for values of this size: widen it")
     return run_of(dataclasses.replace(rule, goal=float(total[0])), whole=True)
 
 
