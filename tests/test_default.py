@@ -10,7 +10,6 @@ import zstandard
 import rcode
 from rcode_corpora import generators
 
-
 LEFT_TO_MAX = {"genotypes", "periodic", "repeats"}
 
 

@@ -7,6 +7,7 @@ public API imports those late.
 import contextlib
 import functools
 import hashlib
+import inspect
 import os
 import pickle
 import re
@@ -21,13 +22,16 @@ import numpy as np
 import platformdirs
 from numba import extending
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 from rcode.compiling import on_compile
 
 # No fastmath: every machine must round alike. No parallel: it hangs after a fork.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_SOURCE_ROOT = Path(__file__).parent.parent
-_IMPORT = re.compile(rb"^from (rcode[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+# For what only kernels call. Numba would otherwise pass a caller's `forceinline` on to its callees.
+HELPER_OPTIONS = {**_OPTIONS, "_nrt": False, "forceinline": False}
+INLINE_OPTIONS = {**HELPER_OPTIONS, "forceinline": True}
+_IMPORT = re.compile(r"^from (rcode[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,12 +47,12 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     It keeps no reference counts, which cost more than most helpers' work, so it must neither
     allocate an array nor return one.
     """
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return numba.njit(no_cpython_wrapper=True, **HELPER_OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Like `helper`, but always inlined, so that constant arguments remove branches."""
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+    return numba.njit(no_cpython_wrapper=True, **INLINE_OPTIONS)(function)
 
 
 def by_first_type(bodies: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
@@ -60,8 +64,7 @@ def by_first_type(bodies: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
     def dispatch(*arguments: Any) -> Any:
         raise NotImplementedError("only kernels call this")
 
-    options = {"_nrt": False, "forceinline": True, **_OPTIONS}
-    register = extending.overload(dispatch, jit_options=options, strict=False)
+    register = extending.overload(dispatch, jit_options=INLINE_OPTIONS, strict=False)
     register(lambda first, *others: bodies[first.instance_class])
     return dispatch
 
@@ -89,13 +92,14 @@ class _KernelCache(caching.NullCache):
             str(signature),
             codegen.magic_tuple(),
             (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK),
-            [_source_digest(path) for path in sorted(_dependencies(function.__module__))],
+            source_digest(function.__module__),
         )
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
         return cache_folder() / f"{function.__name__}-{digest}.nbc"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba's own cache calls `context.refresh()` here, which imports the whole compiler.
+        rtsys.initialize(context)
         try:
             saved = pickle.loads(self._path(signature, context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
@@ -117,22 +121,23 @@ class _KernelCache(caching.NullCache):
 
 
 @functools.cache
-def _source_digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def source_digest(module: str) -> str:
+    """A digest of `module` and of every rcode module that it imports, however indirectly."""
+    sources: dict[str, bytes] = {}
+    pending = [module]
+    while pending:
+        name = pending.pop()
+        if name not in sources and name in sys.modules and name != "rcode":
+            sources[name], imported = _source_of(name)
+            pending += imported
+    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()[:32]
 
 
 @functools.cache
-def _dependencies(module: str) -> frozenset[Path]:
-    """The source of `module` and of every rcode module that it imports, however indirectly."""
-    found: set[Path] = set()
-    pending = [Path(str(sys.modules[module].__file__))]
-    while pending:
-        path = pending.pop()
-        if path in found or not path.is_file():
-            continue
-        found.add(path)
-        for package, names in _IMPORT.findall(path.read_bytes()):
-            parent = _SOURCE_ROOT.joinpath(*package.decode().split("."))
-            pending.append(parent.with_suffix(".py"))
-            pending += (parent / f"{name}.py" for name in re.findall(r"\w+", names.decode()))
-    return frozenset(found)
+def _source_of(module: str) -> tuple[bytes, list[str]]:
+    """A module's source, and the names that it imports, some of which are modules."""
+    source = Path(inspect.getfile(sys.modules[module])).read_bytes()
+    imported = []
+    for package, names in _IMPORT.findall(source.decode()):
+        imported += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+    return source, imported

@@ -15,25 +15,22 @@ from numba import extending, types
 from numba.core import imputils
 from numba.core.typing import templates
 
-from rcode.jit import _OPTIONS
+from rcode.jit import HELPER_OPTIONS, INLINE_OPTIONS, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# As for `jit.helper`: no reference counts, so these functions allocate and return no array.
-# Numba would otherwise pass a caller's `forceinline` on to all that it calls.
-_HELPER = {**_OPTIONS, "_nrt": False, "forceinline": False}
 _exposed: set[str] = set()
 _inlined: set[str] = set()
 
 
 def shared(function: Function) -> Function:
-    """Let kernels call a plain function."""
-    return extending.register_jitable(**_HELPER)(function)
+    """Let kernels call a plain function. Like a `jit.helper`, it makes and returns no array."""
+    return extending.register_jitable(**HELPER_OPTIONS)(function)
 
 
 def shared_inline(function: Function) -> Function:
     """Like `shared`, but always inlined: for the few functions on a path that is timed."""
-    return extending.register_jitable(**_HELPER | {"forceinline": True})(function)
+    return extending.register_jitable(**INLINE_OPTIONS)(function)
 
 
 def inlined(method: Function) -> Function:
@@ -69,7 +66,9 @@ class _RecordType(types.Type):
     def __init__(self, record_class: type, members: dict[str, Any]) -> None:
         self.record_class = record_class
         self.members = members
-        super().__init__(f"{record_class.__name__}({', '.join(map(str, members.values()))})")
+        # A kernel need not import the classes that it is compiled for, so their source is here.
+        name = f"{record_class.__name__}_{source_digest(record_class.__module__)}"
+        super().__init__(f"{name}({', '.join(map(str, members.values()))})")
 
 
 @extending.register_model(_RecordType)
@@ -110,7 +109,7 @@ def _lower_attribute(context: Any, builder: Any, record: _RecordType, value: Any
 
 def _expose_method(name: str, example: Callable[..., Any]) -> None:
     _exposed.add(name)
-    options = _HELPER | {"forceinline": name in _inlined}
+    options = INLINE_OPTIONS if name in _inlined else HELPER_OPTIONS
 
     @extending.overload_method(_RecordType, name, strict=False, jit_options=options)
     @functools.wraps(example)  # Numba lays out a call by this signature

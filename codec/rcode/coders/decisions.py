@@ -1,7 +1,8 @@
 """A serial arithmetic coder of binary decisions, as a value that a kernel keeps in registers.
 
 The interval [low, high] never carries: a byte leaves it once both ends agree on that byte.
-One function both writes and reads: a reader's stream is a read-only array.
+One function both writes and reads. A reader's stream is read-only, which a kernel can tell
+from its type.
 """
 
 from typing import NamedTuple
@@ -10,13 +11,13 @@ import numpy as np
 
 from rcode import wire
 from rcode.jit import inline
-from rcode.vector import is_read_only, rarely, store
+from rcode.vector import rarely, store
 
 PROBABILITY_BITS = 24  # a certain decision then costs about 1e-7 bit
 CERTAIN = 1 << PROBABILITY_BITS
-_WINDOW_BYTES = 7  # the most that leaves int64 arithmetic without a sign to mind
-_WINDOW = (1 << 8 * _WINDOW_BYTES) - 1
-_TOP_BYTE = 8 * (_WINDOW_BYTES - 1)
+WINDOW_BYTES = 7  # the most that leaves int64 arithmetic without a sign to mind
+_WINDOW = (1 << 8 * WINDOW_BYTES) - 1
+_TOP_BYTE = 8 * (WINDOW_BYTES - 1)
 
 
 class Interval(NamedTuple):
@@ -31,9 +32,9 @@ def for_writing(capacity: int) -> tuple[Interval, np.ndarray]:
 
 
 def for_reading(payload: wire.Bytes) -> tuple[Interval, np.ndarray]:
-    padded = bytes(payload) + bytes(_WINDOW_BYTES)
-    point = int.from_bytes(padded[:_WINDOW_BYTES], "big")
-    return Interval(0, _WINDOW, point, _WINDOW_BYTES), np.frombuffer(padded, np.uint8)
+    padded = bytes(payload) + bytes(WINDOW_BYTES)
+    point = int.from_bytes(padded[:WINDOW_BYTES], "big")
+    return Interval(0, _WINDOW, point, WINDOW_BYTES), np.frombuffer(padded, np.uint8)
 
 
 def finish(interval: Interval, stream: np.ndarray) -> bytes:
@@ -42,16 +43,18 @@ def finish(interval: Interval, stream: np.ndarray) -> bytes:
 
 
 @inline
-def code(interval: Interval, stream: np.ndarray, bit: bool, chance: int) -> tuple[Interval, bool]:
+def code(
+    interval: Interval, stream: np.ndarray, reading: bool, bit: bool, chance: int
+) -> tuple[Interval, bool]:
     """Write `bit`, or read one in its place. `chance` / CERTAIN is that of a 1, in (0, 1)."""
     low, high, point, position = interval
     split = low + ((high - low) >> PROBABILITY_BITS) * chance
-    if is_read_only(stream):
+    if reading:
         bit = point <= split
     low, high = (low, split) if bit else (split + 1, high)
     while rarely((low ^ high) >> _TOP_BYTE == 0):
         inside = position < len(stream)
-        if is_read_only(stream):
+        if reading:
             point = (point << 8 | (stream[position] if inside else 0)) & _WINDOW
         elif inside:
             store(stream, position, np.uint8(low >> _TOP_BYTE))

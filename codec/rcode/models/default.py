@@ -21,7 +21,8 @@ from rcode.models.catalog import Coded, Encode, Model
 from rcode.models.glance import GLANCE, glance_at
 
 LEAST_BYTES = 24  # fewer do not pay for a recipe
-_SPARSE_FROM = 1_500_000  # values; a smaller block affords the lanes on every zero
+# Values in a series and in a table; a smaller block affords the lanes on every zero.
+_SPARSE_SERIES_FROM, _SPARSE_TABLE_FROM = 1_500_000, 2**19
 _SPARSE = 0.1
 _VERY_SPARSE_FROM, _VERY_SPARSE = 2**14, 1 / 256
 _FLOAT_RANGE = 2**22  # a float32 prediction is exact to a quarter up to here
@@ -82,7 +83,8 @@ def _transposed(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded
 
 
 def _sparse(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
-    densest = _SPARSE if values.size >= _SPARSE_FROM else _VERY_SPARSE
+    is_large = values.size >= (_SPARSE_TABLE_FROM if values.ndim > 1 else _SPARSE_SERIES_FROM)
+    densest = _SPARSE if is_large else _VERY_SPARSE
     if values.size < _VERY_SPARSE_FROM or np.count_nonzero(glance) > densest * glance.size:
         return None
     from rcode.models.sparse import classes

@@ -36,10 +36,10 @@ def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     model, coded = model + besides, coded + besides
 
     chosen = choice.best_of(reshaped, values, level)
-    if chosen.model == Model.MIXING:
-        model, coded = mixing.measure(values)
-    elif chosen is not reshaped:
+    if chosen.model == Model.ZSTD:
         model = coded = 8 * len(chosen.payload)
+    elif chosen is not reshaped:
+        model, coded = mixing.measure(values)
     description = catalog.describe(chosen.model, memoryview(chosen.payload))
     return Lengths(description, ideal + besides, model, coded, minimax)
 

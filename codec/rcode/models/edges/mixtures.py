@@ -4,14 +4,14 @@ Moving the probability by 1/(count + 3/2) of its error is the mixture's rule, un
 reaches the template's memory and the oldest pixels start to fade.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rcode.coders import decisions
 from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS, Interval
 from rcode.jit import inline
-from rcode.vector import rarely
+from rcode.vector import is_read_only, rarely
 
 # A state's high bits are the chance of a 1, and its low byte is the count.
 _COUNT_BITS = 32 - PROBABILITY_BITS
@@ -46,7 +46,7 @@ def start(contexts: int, parent_mask: int, memory: int, stream: np.ndarray) -> M
 def _taught(mixtures: Mixtures, state: int, bit: bool) -> int:
     """The bit comes in last, so that the rest need not wait for the decoder."""
     count = state & _COUNT
-    rate = np.int64(_RATES[count])
+    rate = _RATES[count]
     fallen = (
         state + (count < mixtures.memory) + ((_NEAR_ZERO - state) * rate >> _RATE_BITS & ~_COUNT)
     )
@@ -58,16 +58,17 @@ def code(
     mixtures: Mixtures, interval: Interval, context: int, bit: bool, trace: Trace
 ) -> tuple[Interval, bool]:
     """Code one decision and learn from it."""
-    state = np.int64(mixtures.states[np.uint64(context)])
+    state: Any = np.int64(mixtures.states[np.uint64(context)])
+    stream, parent = mixtures.stream, np.uint64(context & mixtures.parent_mask)
+    reading = is_read_only(stream)
     if rarely(state & _COUNT < _YOUNG):
-        parent = np.uint64(context & mixtures.parent_mask)
-        elder = np.int64(mixtures.parents[parent] or _EVEN)
+        elder: Any = np.int64(mixtures.parents[parent] or _EVEN)
         if state == _UNSEEN:
             state = elder & ~_COUNT | 1
-        interval, bit = decisions.code(interval, mixtures.stream, bit, state >> _COUNT_BITS)
+        interval, bit = decisions.code(interval, stream, reading, bit, state >> _COUNT_BITS)
         mixtures.parents[parent] = _taught(mixtures, elder, bit)
     else:
-        interval, bit = decisions.code(interval, mixtures.stream, bit, state >> _COUNT_BITS)
+        interval, bit = decisions.code(interval, stream, reading, bit, state >> _COUNT_BITS)
     mixtures.states[np.uint64(context)] = _taught(mixtures, state, bit)
     if trace is not None:
         trace[0] += 1

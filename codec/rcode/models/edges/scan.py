@@ -152,7 +152,9 @@ def _code_place(
     while count > 1:
         half = count >> 1
         is_early = place < first + half
-        interval, is_early = decisions.code(interval, stream, is_early, CERTAIN >> 1)
+        interval, is_early = decisions.code(
+            interval, stream, is_read_only(stream), is_early, CERTAIN >> 1
+        )
         first, count = (first, half) if is_early else (first + half, count - half)
         if trace is not None:
             trace[-1] += 1

@@ -1,0 +1,69 @@
+"""Fixed-width vectors for kernels. All of rcode's LLVM IR is in this package.
+
+A vector lives in registers and takes Python's operators, element by element; a scalar operand
+is converted to the vector's element type. The IR names no instruction set, so LLVM picks
+AVX-512, AVX2, NEON or scalar code, and each gives the same bits. Widths are constants.
+"""
+
+from typing import Any
+
+from rcode.vector.elements import (
+    convert,
+    from_bits,
+    full,
+    lane,
+    permute,
+    sqrt,
+    to_bits,
+    total,
+    view,
+    where,
+    with_lane,
+)
+from rcode.vector.memory import (
+    gather,
+    gather_pairs,
+    load,
+    load_as,
+    load_records,
+    load_scalar_as,
+    prefetch,
+    store,
+    store_records,
+    take,
+    transpose,
+)
+from rcode.vector.scalars import count_ones, highest_one, is_read_only, lowest_one, rarely
+
+Vector = Any  # how kernels annotate a vector
+
+__all__ = [
+    "Vector",
+    "convert",
+    "count_ones",
+    "from_bits",
+    "full",
+    "gather",
+    "gather_pairs",
+    "highest_one",
+    "is_read_only",
+    "lane",
+    "load",
+    "load_as",
+    "load_records",
+    "load_scalar_as",
+    "lowest_one",
+    "permute",
+    "prefetch",
+    "rarely",
+    "sqrt",
+    "store",
+    "store_records",
+    "take",
+    "to_bits",
+    "total",
+    "transpose",
+    "view",
+    "where",
+    "with_lane",
+]
