@@ -69,7 +69,7 @@ def marked(marker, dtype):
         (counts(300, 300) * 1000 + 7, "palette"),
         (np.round(counts(300, 300) * 7.3).astype(np.int16), "palette"),
         (counts(300, 300) + 2**40, "step 1"),
-        (np.cumsum(counts(90_000) * 1000) + 2**60, "differences"),
+        (np.cumsum(counts(90_000) + 10**6) + 2**60, "differences"),
         (counts(30_000, 3), "transposed"),
         (marked(-1, np.int32), "marker"),
         (marked(65535, np.uint16), "marker"),
@@ -159,3 +159,34 @@ def test_long_repeats_are_as_small_as_with_zstd(source, period):
     values = np.resize(source(period), 3_000_000)
     plain = np.packbits(values) if values.dtype == bool else values
     assert restored(values)[0] <= 1.02 * len(zstandard.compress(plain.tobytes(), 3)) + 32
+
+
+def label_image(shape, labels=60):
+    """The nearest of some seeds, and background far from all."""
+    rng = np.random.default_rng(0)
+    cells = np.indices(shape).reshape(len(shape), -1, 1)
+    distances = (
+        (cells - rng.uniform(0, np.c_[list(shape)], (len(shape), labels))[:, None]) ** 2
+    ).sum(0)
+    nearest = np.where(
+        distances.min(1) < np.median(distances.min(1)) * 2, distances.argmin(1) + 1, 0
+    )
+    return nearest.reshape(shape)
+
+
+@pytest.mark.parametrize("shape", [(300, 301), (20, 50, 64)])
+@pytest.mark.parametrize("dtype", ["i1", "u2", "u8"])
+def test_label_images(shape, dtype):
+    names = np.random.default_rng(1).integers(2**63, size=61).astype(dtype)
+    labels = names[label_image(shape)]
+    size, description = restored(labels)
+    assert description.startswith("regions")
+    assert size < 0.6 * len(lzma.compress(labels.tobytes()))
+    report = rcode.report(labels)
+    assert report.model_bits <= report.coded_bits <= report.model_bits + 200 <= 8 * size + 200
+
+
+def test_identifiers_cost_their_choice_and_one_copy_each():
+    rng = np.random.default_rng(0)
+    identifiers = rng.choice(rng.integers(2**63, size=4096), 200_000)
+    assert restored(identifiers)[0] < 1.01 * (200_000 * 12 / 8 + 4096 * 8)

@@ -44,11 +44,12 @@ class Model(IntEnum):
     DIFFERENCES = 13
     EDGES = 14
     SORTED = 15
+    REGIONS = 16
 
 
 _INTEGER_MODELS = frozenset(
     {Model.LANES, Model.TRANSPOSED, Model.SYMMETRIC, Model.SPARSE}
-    | {Model.PALETTE, Model.SCALED, Model.DIFFERENCES, Model.EDGES, Model.SORTED}
+    | {Model.PALETTE, Model.SCALED, Model.DIFFERENCES, Model.EDGES, Model.SORTED, Model.REGIONS}
 )
 
 

@@ -10,6 +10,7 @@ from rcode.models import (
     edges,
     lanes,
     palette,
+    regions,
     scaled,
     sparse,
     stored,
@@ -28,6 +29,7 @@ _VERY_SPARSE_FROM, _VERY_SPARSE = 2**14, 1 / 256
 _FLOAT_RANGE = 2**22  # a float32 prediction is exact to a quarter up to here
 _SORTING_PAYS = 0.85
 _SMOOTH = 256  # range over typical change
+_FAR = 32
 _VALUES_AN_ENTRY = 8  # for a palette to pay
 
 # Given a block, a sorted glance at it and the coder for parts: the coded block, or None to pass.
@@ -51,13 +53,17 @@ def encode(values: np.ndarray, note: Note | None = None, first_step: int = 0) ->
         coded = lanes.encode(values)
     if len(coded.payload) >= stored.plain_size(values):
         return stored.encode(values)
-    if note and coded.model in (Model.LANES, Model.EDGES):
+    if note and coded.model in (Model.LANES, Model.EDGES, Model.REGIONS):
         note(values, coded)
     return coded
 
 
 def _edges(values: np.ndarray, *_: object) -> Coded | None:
     return edges.encode(values)
+
+
+def _regions(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
+    return regions.encode(values, encode_part)
 
 
 def _symmetric(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
@@ -130,6 +136,10 @@ def _lattice(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Cod
     # A hole beside a value that came up this often is no accident.
     sure = rises[repeats >= _VALUES_AN_ENTRY]
     has_holes = np.count_nonzero(sure > 1) * 4 > max(sure.size, 1) and sure.size != 1
+    # Nor are many values that come again though they lie far apart, such as identifiers.
+    is_far = rises > _FAR
+    by_chance = int((_FAR * _FAR // rises[is_far].astype(np.uint64)).sum()) // _FAR**2
+    has_holes |= np.count_nonzero(repeats[is_far] > 1) > _FAR + 4 * by_chance
     if not has_holes and np.gcd.reduce(rises) <= 1:
         return None
     least, greatest = int(values.min()), int(values.max())
@@ -161,10 +171,11 @@ _STEPS: tuple[Step, ...] = (
     _two_valued,
     _symmetric,
     _edges,
+    _regions,
     _copied,
     _transposed,
-    _differences,
     _sparse,
     _lattice,
+    _differences,
     _wide,
 )

@@ -8,7 +8,7 @@ from rcode import exact
 from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS
 from rcode.coders.interleaved import SLOT_BITS
 from rcode.families.minimax import log_symbols_sum
-from rcode.models import catalog, choice, default, edges, lanes, mixing
+from rcode.models import catalog, choice, default, edges, lanes, mixing, regions
 from rcode.models.catalog import Coded, Model
 from rcode.models.lanes.recipe import Tokens
 
@@ -27,12 +27,14 @@ def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     parts: list[tuple[np.ndarray, Coded]] = []
     reshaped = default.encode(values, lambda *part: parts.append(part))
     lengths = [
-        (8 * len(coded.payload), *(_of_edges if coded.model == Model.EDGES else _of_lanes)(part))
+        (_of_lanes if coded.model == Model.LANES else _of_image)(part)
         for part, coded in parts
         if coded.payload in reshaped.payload  # it is not if the whole was smaller stored
     ]
-    in_parts, ideal, model, coded, minimax = np.sum([(0,) * 5, *lengths], axis=0).tolist()
-    besides = 8 * len(reshaped.payload) - in_parts
+    ideal, model, coded, minimax = np.sum([(0,) * 4, *lengths], axis=0).tolist()
+    # A lone model's header counts as frame. Reshapings need theirs to make any sense.
+    is_alone = reshaped.model in (Model.LANES, Model.EDGES)
+    besides = 0 if is_alone else 8 * len(reshaped.payload) - coded
     model, coded = model + besides, coded + besides
 
     chosen = choice.best_of(reshaped, values, level)
@@ -67,16 +69,20 @@ def _raw_bits(rule: Tokens, tokens: np.ndarray) -> int:
     return int(np.sum(octaves[octaves >= 4] - 2))
 
 
-def _of_edges(values: np.ndarray) -> tuple[float, float, float, float]:
-    from rcode.models.edges import scan
+def _of_image(values: np.ndarray) -> tuple[float, float, float, float]:
+    from rcode.models.edges import scan as edge_scan
+    from rcode.models.regions import scan as region_scan
 
-    template = edges.template_for(values)
-    assert template is not None
-    coded_bytes, place_bits, decisions = scan.traced(template, values)
-    outcomes, chances = np.divmod(decisions, CERTAIN)
+    # Pages that no decision reaches are never touched.
+    trace = np.zeros((regions.MAX_NEIGHBOURS + 2) * values.size, np.int64)
+    if template := edges.template_for(values):
+        data = edge_scan.encode(template, values, trace)
+    elif around := regions.neighbourhood_for(values):
+        data, _ = region_scan.encode(around, values, trace)
+    outcomes, chances = np.divmod(trace[1 : trace[0] + 1], CERTAIN)
     ideal, minimax = _ideal_and_minimax(outcomes >> 1, outcomes & 1, 2)
-    model = float(np.sum(PROBABILITY_BITS - np.log2(chances)))
-    return ideal + place_bits, model + place_bits, 8 * coded_bytes, minimax
+    surprise, place_bits = float(np.sum(PROBABILITY_BITS - np.log2(chances))), int(trace[-1])
+    return ideal + place_bits, surprise + place_bits, 8 * len(data or b""), minimax
 
 
 def _ideal_and_minimax(

@@ -24,7 +24,8 @@ _RATES = ((2 << _RATE_BITS) // np.arange(3, 2 * _COUNT + 5, 2)).astype(np.uint16
 _NEAR_ZERO = 1 << _RATE_BITS + _COUNT_BITS - 1
 _RISE = (1 << 32) - 2 * _NEAR_ZERO >> _RATE_BITS
 
-# What a report wants noted: a count, the decisions, and last the bits spent on places.
+# For a report: a count; the decisions, each as (2 * context + bit) * CERTAIN + the chance that
+# the bit had; and in the last entry the bits that gave the places of breaks.
 Trace = np.ndarray | None
 
 

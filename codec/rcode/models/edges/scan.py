@@ -5,16 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.coders import decisions
-from rcode.coders.decisions import CERTAIN, Interval
+from rcode.coders.decisions import Interval
 from rcode.errors import FormatError
 from rcode.jit import helper, inline, kernel
-from rcode.models.edges import mixtures
+from rcode.models.edges import mixtures, runs
 from rcode.models.edges.mixtures import Mixtures, Trace
 from rcode.models.edges.template import Template
 from rcode.vector import (
     from_bits,
     full,
-    highest_one,
     is_read_only,
     load,
     load_scalar_as,
@@ -28,7 +27,6 @@ from rcode.vector import (
 SEGMENT = 64  # bytes whose calm one mask describes; no run leaves its segment
 _PAD = 16  # zero bytes between rows, which the farthest strip stays within
 _CONVERTED = 32  # pixels packed or unpacked at a time
-_RUN_CONTEXTS = 64  # by colour, whether the last two runs broke, and the length's octave
 _PIXELS = np.arange(8, dtype=np.int32)
 _REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 _STRIP = np.dtype([(name, np.int32) for name in ("back", "shift", "mask", "place")])
@@ -74,7 +72,7 @@ def _image(template: Template, values: np.ndarray) -> Image:
 
 
 def _start(template: Template, stream: np.ndarray) -> Mixtures:
-    contexts = (1 << template.bits) + _RUN_CONTEXTS
+    contexts = (1 << template.bits) + runs.CONTEXTS
     return mixtures.start(contexts, template.parent_mask, template.memory, stream)
 
 
@@ -83,16 +81,6 @@ def encode(template: Template, values: np.ndarray, trace: Trace = None) -> bytes
     interval, stream = decisions.for_writing(values.size // 8)
     end = _scan(_image(template, values), _start(template, stream), interval, trace)
     return decisions.finish(end, stream) if end.position <= len(stream) else None
-
-
-def traced(template: Template, values: np.ndarray) -> tuple[int, int, np.ndarray]:
-    """The coded bytes, the bits that gave the places of breaks, and the other decisions.
-
-    Each of those is (2 * context + bit) * CERTAIN + the chance that the bit had.
-    """
-    trace = np.zeros(2 * values.size + SEGMENT, np.int64)
-    coded = encode(template, values, trace) or b""
-    return len(coded), int(trace[-1]), trace[1 : trace[0] + 1]
 
 
 def decode(template: Template, payload: memoryview, out: np.ndarray) -> None:
@@ -144,24 +132,6 @@ def _look_above(image: Image, at: int, states: Mixtures) -> None:
 
 
 @inline
-def _code_place(
-    interval: Interval, stream: np.ndarray, place: int, count: int, trace: Trace
-) -> tuple[Interval, int]:
-    """One of `count` equally likely places, by halving."""
-    first = 0
-    while count > 1:
-        half = count >> 1
-        is_early = place < first + half
-        interval, is_early = decisions.code(
-            interval, stream, is_read_only(stream), is_early, CERTAIN >> 1
-        )
-        first, count = (first, half) if is_early else (first + half, count - half)
-        if trace is not None:
-            trace[-1] += 1
-    return interval, first
-
-
-@inline
 def _first_unlike(packed: np.ndarray, at: int, filled: int) -> int:
     """The first pixel from byte `at` on that is not the colour; at least 8 * SEGMENT if none."""
     alike = lowest_one(to_bits(load(packed, at, SEGMENT) != filled))
@@ -178,7 +148,7 @@ def _extended(recent: int, filled: int, count: int) -> int:
 def _scan(image: Image, states: Mixtures, interval: Interval, trace: Trace) -> Interval:
     packed, row_bytes = image.packed, image.pitch - _PAD
     reading = is_read_only(states.stream)
-    breaks = 0  # a bit for each of the last two runs
+    breaks = 0
     for row in range(len(image.pixels)):
         row_at, recent = image.first + row * image.pitch, 0
         if not reading:
@@ -191,24 +161,17 @@ def _scan(image: Image, states: Mixtures, interval: Interval, trace: Trace) -> I
                 filled, calm = -colour, (calm_ones if colour else calm_zeros) >> at - segment
                 if calm & 1 and (recent ^ filled) & (1 << image.margin) - 1 == 0:
                     length = 8 * min(lowest_one(~calm), end - at)
-                    place = 0 if reading else _first_unlike(packed, at, filled)
-                    context = image.first_run_context + (
-                        highest_one(length >> 3) << 3 | breaks << 1 | colour
+                    kept = 0 if reading else _first_unlike(packed, at, filled)
+                    context = image.first_run_context + colour
+                    interval, kept, breaks = runs.code(
+                        states, interval, context, breaks, kept, length, trace
                     )
-                    interval, is_broken = mixtures.code(
-                        states, interval, context, place < length, trace
-                    )
-                    breaks = (breaks << 1 | is_broken) & 3
-                    if is_broken:
-                        interval, length = _code_place(
-                            interval, states.stream, place, length, trace
-                        )
-                    for index in range(length >> 3 if reading and colour else 0):
+                    for index in range(kept >> 3 if reading and colour else 0):
                         packed[np.uint64(at + index)] = 0xFF
-                    at, recent = at + (length >> 3), _extended(recent, filled, length)
-                    if not is_broken:
+                    at, recent = at + (kept >> 3), _extended(recent, filled, kept)
+                    if kept == length:
                         continue
-                    known, recent = (length & 7) + 1, recent << 1 | 1 - colour
+                    known, recent = (kept & 7) + 1, recent << 1 | 1 - colour
 
                 _look_above(image, at, states)
                 given = np.int64(packed[np.uint64(at)])

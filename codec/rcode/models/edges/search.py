@@ -24,7 +24,7 @@ _MARGIN = 2
 _MEMORY = 200
 
 
-def _scout(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def scout(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Where some stretches start, their pixels, and which differ from the left and above."""
     flat, width = values.reshape(-1), values.shape[-1]
     room = flat.size - width
@@ -55,7 +55,7 @@ def template_for(values: np.ndarray) -> Template | None:
     width = values.shape[-1]
     if width < LEAST_WIDTH or values.size < max(_LEAST_ROWS * width, _LEAST_PIXELS):
         return None
-    starts, pixels, across, down = _scout(values)
+    starts, pixels, across, down = scout(values)
     ones = np.count_nonzero(pixels)
     by_chance = 2 * ones * (1 - ones / pixels.size)
     if max(np.count_nonzero(across), np.count_nonzero(down)) > _MOST_CHANGES * by_chance:
