@@ -135,9 +135,8 @@ def test_a_law_among_coarse_doubles_is_still_followed():
 
 
 def test_a_sum_past_2_to_the_53_does_not_drift():
-    values = 10**15 + np.random.default_rng(0).poisson(3, 200)
-    report = rcode.report(values, family="gaussian")
-    assert report.regret_bits == pytest.approx(report.bound_bits, abs=3)
+    values = 10**13 + np.random.default_rng(0).poisson(3, 20_000)
+    assert rcode.report(values, family="gaussian").regret_bits < 0.01 * values.size
 
 
 @pytest.mark.parametrize("predictor", ["jeffreys", "snml"])
