@@ -3,6 +3,7 @@ import gzip
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from blocks import saved
 from rcode.inputs import tables
@@ -199,3 +200,12 @@ def test_damage_raises_nothing_but_value_errors(read, name):
         )
         with contextlib.suppress(ValueError):
             assert read(content).values.size
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
+def test_a_scipy_matrix_is_read_with_its_zeros(tmp_path, layout):
+    matrix = np.array([[0, 0, 0], [3, 0, 1], [0, 0, 0], [0, 9, 0]], np.float32)
+    sparse.save_npz(tmp_path / "m.npz", sparse.csr_array(matrix).asformat(layout))
+    assert read_numbers(tmp_path / "m.npz").values.tolist() == matrix.tolist()
+    assert read_numbers(tmp_path / "m.npz", "3").values.tolist() == [0, 1, 0, 0]
+    assert sorted(read_numbers(tmp_path / "m.npz", "data").values) == [1, 3, 9]

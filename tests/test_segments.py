@@ -8,7 +8,8 @@ import pytest
 
 from blocks import as_array, code_array, code_bytes, described, recorder, saved
 from rcode.inputs import segments as cutting
-from rcode.inputs.segments import RawLayout, segments
+from rcode.inputs.raw import RawLayout
+from rcode.inputs.segments import segments
 from rcode.models import zstd
 
 RNG = np.random.default_rng(6)

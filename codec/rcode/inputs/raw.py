@@ -23,6 +23,18 @@ class RawLayout(NamedTuple):
     def row_shape(self) -> tuple[int, ...]:
         return self.shape[1:] if self.shape else ()
 
+    def fits(self, size: int) -> bool:
+        """Whether a file of `size` bytes can hold just such values, its lines padded or not."""
+        row_bits = [math.prod(self.row_shape) * (1 if self.bits else 8 * self.value_dtype.itemsize)]
+        if self.bits and self.row_shape:
+            *planes, width = self.row_shape
+            row_bits.append(math.prod(planes) * (width + -width % 8))
+        given = self.shape[0] if self.shape else -1
+        return any(
+            0 <= 8 * size - (given if given >= 0 else 8 * size // bits) * bits < 8
+            for bits in row_bits
+        )
+
     def padding_bits(self, head: wire.Bytes) -> int:
         """The zeros that follow each line of bits, as in PBM, or 0 if the lines run on."""
         width = self.row_shape[-1] if self.row_shape else 0

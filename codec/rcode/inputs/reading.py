@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rcode.inputs import market, netpbm, npy, tables
+from rcode.inputs import matrices, netpbm, npy, tables
 from rcode.inputs.headers import HEADER_LINES
 from rcode.inputs.lines import Lines, main_section, split_lines
 from rcode.inputs.numbers import Numbers, counted, extent, find_column, listed, tidied
@@ -27,6 +28,7 @@ MOST_CONTROLS = 0.02  # the share of control characters that a text may have
 _UNREAD = {
     (b"\xff\xfe", b"\xfe\xff"): "UTF-16 text: save it as UTF-8",
     (b"\x1f\x8b\x08", b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd"): "compressed: decompress it first",
+    (b"\xc1\x9d\1",): "compressed: see what it holds with rcode info, or decompress it first",
     (b"\x89HDF", b"PAR1", b"\xd0\xcf\x11\xe0"): "HDF5, Parquet or Excel: save it as .npy or CSV",
     (b"\x89PNG", b"II*\0", b"MM\0*", b"\xff\xd8\xff"): "PNG, TIFF or JPEG: save it as .npy or PGM",
 }
@@ -42,7 +44,7 @@ def read_numbers(
 
     Raises ValueError, naming the cause, where the file could be read in more than one way.
     """
-    data = Path(path).read_bytes()
+    data = sys.stdin.buffer.read() if str(path) == "-" else Path(path).read_bytes()
     if raw is not None:
         numbers = _read_raw(data, raw)
     elif data.startswith(npy.MAGIC):
@@ -124,7 +126,11 @@ def _read_npy(data: bytes, source: str) -> Numbers:
     header, layout = npy.read_header(io.BytesIO(data))
     if layout is None or not layout.dtype.itemsize:
         raise ValueError("the .npy header is damaged, or the array holds Python objects")
-    values = _rows(data, View(layout.dtype, start=len(header), rows=math.prod(layout.shape)))
+    count = math.prod(layout.shape)
+    if (size := len(header) + count * layout.dtype.itemsize) != len(data):
+        fault = "is cut short" if len(data) < size else "goes on after its array"
+        raise ValueError(f"the .npy file {fault}: it has {len(data):,} bytes, not {size:,}")
+    values = _rows(data, View(layout.dtype, start=len(header), rows=count))
     return _described(values.reshape(layout.shape, order="F" if layout.is_fortran else "C"), source)
 
 
@@ -135,14 +141,21 @@ def _read_npz(data: bytes, column: str | int | None) -> tuple[Numbers, str | int
     names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
     if not names:
         raise ValueError("the archive holds no .npy arrays; save a spreadsheet as CSV")
+
+    def member(name: str) -> Numbers:
+        with _archive_errors():
+            content = archive.read(f"{name}.npy")
+        return _read_npy(content, f"array {name!r}")
+
+    if {"format", "shape", "data"} <= set(names) and column not in names:
+        matrix = matrices.from_scipy({name: member(name).values for name in names})
+        return _described(matrix, "a SciPy sparse matrix with its zeros"), column
     if column is None and len(names) > 1:
         raise ValueError(f"pick an array with --column: {listed(list(map(repr, names)))}")
     name = names[0]
     if column is not None and (len(names) > 1 or str(column).casefold() == name.casefold()):
         name, column = names[find_column(column, names, len(names), "array")], None
-    with _archive_errors():
-        member = archive.read(f"{name}.npy")
-    return _read_npy(member, f"array {name!r}"), column
+    return member(name), column
 
 
 @contextlib.contextmanager
@@ -187,8 +200,8 @@ def _read_text(data: bytes, column: str | int | None) -> tuple[Numbers, str | in
     """The text's numbers, and `column` if it is yet to be picked."""
     lines = split_lines(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())
     for at, text in enumerate(lines.texts[:HEADER_LINES]):
-        if market.BANNER in text[:80].lower():
-            return market.read(lines.cut(at, lines.total)), column
+        if matrices.MARKET_BANNER in text[:80].lower():
+            return matrices.read_market(lines.cut(at, lines.total)), column
     lines = main_section(lines)
     sample = lines.sample()
     if 2 * sum(len(text) for text in sample if _BIT_STRING.fullmatch(text)) > sum(map(len, sample)):

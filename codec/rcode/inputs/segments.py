@@ -11,8 +11,6 @@ from rcode.inputs import netpbm, npy
 from rcode.inputs.raw import RawLayout
 from rcode.models.view import BIT_STREAM, View, rows_in
 
-__all__ = ["RawLayout", "Segment", "segments"]
-
 SEGMENT_BYTES = 2**24
 SEGMENT_VALUES = 2**24
 # Parting a text takes up to 30 times its size in memory, the more the shorter its lines are.
@@ -61,9 +59,16 @@ class _Source:
         return np.frombuffer(taken, np.uint8)
 
 
-def segments(stream: BinaryIO, raw: RawLayout | None = None) -> Iterator[Segment]:
-    """All of the stream's bytes, cut in the same places however its reads are chunked."""
+def segments(
+    stream: BinaryIO, raw: RawLayout | None = None, begun: View | None = None
+) -> Iterator[Segment]:
+    """All of the stream's bytes, cut in the same places however its reads are chunked.
+
+    `begun` describes the first bytes, if they go on with an array whose header has passed.
+    """
     source = _Source(stream)
+    if begun:
+        yield from _rows(source, begun)
     head = bytes(source.peek(HEAD_BYTES))
     if raw is not None:
         yield from _rows(source, _raw_view(raw, head))

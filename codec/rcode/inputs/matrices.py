@@ -1,16 +1,16 @@
-"""Matrix Market files, read as dense matrices."""
+"""Matrix Market files and SciPy's sparse .npz, read as dense matrices."""
 
 import numpy as np
 
 from rcode.inputs.lines import Lines
 from rcode.inputs.numbers import Numbers, extent, tidied
 
-BANNER = "%%matrixmarket"
+MARKET_BANNER = "%%matrixmarket"
 MAX_DENSE_BYTES = 2**33
 _MIRROR_SIGNS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
 
 
-def read(lines: Lines) -> Numbers:
+def read_market(lines: Lines) -> Numbers:
     _, _, layout, field, symmetry, *_ = lines.texts[0].lower().split() + [""] * 4
     if layout not in ("coordinate", "array") or field == "complex" or symmetry not in _MIRROR_SIGNS:
         raise ValueError(f"only real or integer matrices are read, not {lines.texts[0][:80]!r}")
@@ -49,6 +49,25 @@ def read(lines: Lines) -> Numbers:
         values = np.append(values, sign * values[off])
     matrix = _dense(rows, columns, values, (height, width))
     return Numbers(matrix, f"data: {extent(matrix)}, a Matrix Market matrix with its zeros")
+
+
+def from_scipy(arrays: dict[str, np.ndarray]) -> np.ndarray:
+    """The matrix whose parts `scipy.sparse.save_npz` wrote."""
+    try:
+        layout, values = arrays["format"].astype(str).item(), arrays["data"]
+        height, width = map(int, arrays["shape"])
+        if layout == "coo":
+            rows, columns = arrays["row"], arrays["col"]
+        else:
+            entries = np.arange(len(values))
+            lines = np.searchsorted(arrays["indptr"], entries, "right") - 1, arrays["indices"]
+            rows, columns = {"csr": lines, "csc": lines[::-1]}[layout]
+        if not rows.shape == columns.shape == values.shape or values.dtype.kind not in "biuf":
+            raise ValueError
+        rows, columns = rows.astype(np.int64) + 1, columns.astype(np.int64) + 1
+    except (KeyError, TypeError, ValueError):
+        raise ValueError("the sparse matrix is damaged, or not real CSR, CSC or COO") from None
+    return _dense(_indices(rows, height), _indices(columns, width), values, (height, width))
 
 
 def _indices(numbers: np.ndarray, length: int) -> np.ndarray:
