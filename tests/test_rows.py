@@ -1,4 +1,6 @@
 import io
+import pickle
+import signal
 from unittest import mock
 
 import numpy as np
@@ -7,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rcode
-from frames import assert_identical, blocks_of, counts, flipped, npy_bytes, small_blocks
+from frames import assert_identical, blocks_of, counts, flipped, noise, npy_bytes, small_blocks
+from rcode.models import dispatch
 
 
 @pytest.fixture
@@ -117,3 +120,44 @@ def test_a_slice_decodes_only_the_blocks_that_it_touches():
         reader[9:11]
     with pytest.raises(IndexError):
         reader[40]
+
+
+def test_ctrl_c_keeps_the_rows_in_hand(path, monkeypatch):
+    def interrupted(*arguments, encode=dispatch.encode_array):
+        monkeypatch.undo()
+        signal.raise_signal(signal.SIGINT)
+        return encode(*arguments)
+
+    monkeypatch.setattr(dispatch, "encode_array", interrupted)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with small_blocks(10), rcode.ArrayWriter(path, threads=1) as writer:
+        writer.extend(counts(15)[:8])
+        with pytest.raises(KeyboardInterrupt):
+            writer.extend(counts(15)[8:])
+    assert signal.signal(signal.SIGINT, handler) is signal.default_int_handler
+    assert_identical(rcode.load(path), counts(15))
+
+
+@pytest.mark.parametrize("block_values", [4, 50, 1000])
+def test_lists_and_masks_of_rows(block_values):
+    array = counts(12, 3, 5)
+    with small_blocks(block_values):
+        reader = rcode.ArrayReader(io.BytesIO(rcode.compress(array)))
+    lists = ([7, -1, 0, 7, 2], [[1], [9]], [], np.arange(0), np.s_[[1, 4], :, [0, 2]])
+    for key in (*lists, array[:, 0, 0] > 2, array > 2, None, True, ()):
+        assert_identical(reader[key], array[key])
+    with pytest.raises(IndexError, match="-13"):
+        reader[[0, -13]]
+
+
+def test_a_reader_of_a_path_serves_other_processes(path):
+    with small_blocks(100):
+        rcode.save(path, counts(40, 10))
+    reader = rcode.ArrayReader(path)
+    assert_identical(pickle.loads(pickle.dumps(reader))[5:25], counts(40, 10)[5:25])
+    path.write_bytes(rcode.compress(noise(9000)))
+    with pytest.raises(rcode.FormatError):
+        reader[0]
+    path.write_bytes(2 * rcode.compress(counts(3)))
+    with pytest.raises(ValueError, match="several arrays"):
+        rcode.ArrayReader(path)

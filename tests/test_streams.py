@@ -1,13 +1,17 @@
 import io
+import os
 import subprocess
 import sys
 import tarfile
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import rcode
 from frames import Pipe, assert_identical, counts, flipped, noise, npy_bytes, small_blocks
+from rcode.inputs import segments
+from rcode.models import dispatch
 
 
 @pytest.fixture
@@ -101,6 +105,8 @@ def test_arrays_saved_to_one_open_file_load_in_turn(path):
     with path.open("rb") as file:
         assert_identical(rcode.load(file), counts(4, 5))
         assert_identical(rcode.load(file), np.array([1, 2, 3]))
+        with pytest.raises(EOFError):
+            rcode.load(file)
     with pytest.raises(ValueError, match="several arrays"):
         rcode.load(path)
 
@@ -121,3 +127,79 @@ def test_a_failed_save_keeps_the_old_file(path):
 def test_load_names_what_is_not_an_array(data, cause):
     with pytest.raises(ValueError, match=cause):
         rcode.load(io.BytesIO(rcode.compress(data)))
+
+
+def test_utf_16_text_starts_with_its_mark(path):
+    with rcode.open(path, "wt", encoding="utf-16") as file:
+        file.write("α")
+        assert (file.name, file.tell()) == (str(path), 4)
+    assert rcode.decompress(path.read_bytes()) == "α".encode("utf-16")
+
+
+def test_a_file_that_takes_a_little_at_a_time_gets_everything():
+    class Trickle(io.RawIOBase):
+        taken = b""
+
+        def write(self, data):
+            self.taken += bytes(data[:7])
+            return len(data[:7])
+
+    saved, streamed = Trickle(), Trickle()
+    rcode.save(saved, noise(99))
+    with rcode.open(streamed, "wb") as file:
+        file.write(noise(99))
+    assert_identical(rcode.decompress(saved.taken), noise(99))
+    assert rcode.decompress(streamed.taken) == noise(99).tobytes()
+
+
+def test_an_array_keeps_its_shape_over_many_writes(path, monkeypatch):
+    rates = np.random.default_rng(0).gamma(0.5, 9, 37)
+    data = npy_bytes(np.random.default_rng(1).poisson(rates, (3000, 37)).astype(np.uint16))
+    monkeypatch.setattr(segments, "SEGMENT_BYTES", 2**14)
+    encode = mock.Mock(wraps=dispatch.encode_bytes)
+    monkeypatch.setattr(dispatch, "encode_bytes", encode)
+    with small_blocks(2**12), rcode.open(path, "wb") as file:
+        for start in range(0, len(data), 999):
+            file.write(data[start : start + 999])
+    assert {call.args[2].row_shape for call in encode.call_args_list} == {(37,)}
+    assert rcode.decompress(path.read_bytes()) == data
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_leaves_its_parents_writers_alone(tmp_path):
+    script = """if True:
+        import os, sys, rcode
+        text, rows, none = rcode.open("text", "wt"), *map(rcode.ArrayWriter, ("rows", "none"))
+        text.write("once")
+        rows.append(7)
+        if not os.fork():
+            try:
+                rows.append(8)
+            except ValueError as error:
+                sys.exit(str(error))
+        os.wait()
+    """
+    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert result.stderr == b"this file cannot be continued: another process opened it\n"
+    assert rcode.decompress((tmp_path / "text").read_bytes()) == b"once"
+    assert [rcode.load(tmp_path / name).tolist() for name in ("rows", "none")] == [[7], []]
+
+
+def test_load_does_not_swallow_the_rest_of_a_pipe():
+    with pytest.raises(ValueError, match="several arrays"):
+        rcode.load(Pipe(2 * rcode.compress(counts(3))))
+
+
+def test_what_is_no_binary_file_is_named(path):
+    with pytest.raises(TypeError, match="not ndarray"):
+        rcode.save(counts(3), path)
+    with pytest.raises(TypeError, match="not StringIO"):
+        rcode.load(io.StringIO())
+
+
+def test_save_spares_a_read_only_file(path, monkeypatch):
+    path.write_bytes(b"kept")
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write to anything
+    with pytest.raises(PermissionError):
+        rcode.save(path, counts(3))
+    assert path.read_bytes() == b"kept"

@@ -58,6 +58,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("rcode-codec")
     if name not in _LAZY:
         raise AttributeError(f"module 'rcode' has no attribute {name!r}")
     module = import_module(_LAZY[name])

@@ -45,13 +45,14 @@ class ArrayWriter:
             self._header = _sequel(stream) if mode == "a" else None
             self._resources = resources.pop_all()
         self._appender = Appender(stream, settings, threads)
-        self._rows = self._header.shape[0] if self._header else 0
+        self._coded_bytes = self._header.nbytes if self._header else 0
         self._pending = bytearray()
         self._is_closed = False
         close_at_exit(self)
 
     def __len__(self) -> int:
-        return self._rows
+        size = self._coded_bytes + len(self._pending)
+        return size // self._header.row_bytes if self._header else 0
 
     def __enter__(self) -> Self:
         return self
@@ -78,12 +79,15 @@ class ArrayWriter:
             raise TypeError(f"rows must have dtype {header.dtype}, not {array.dtype}")
         settings = self._appender.settings
         capacity = split.most_values(header.dtype, settings) * header.dtype.itemsize
+        if len(self._pending) + array.nbytes <= capacity:
+            self._appender.check_usable()
+            self._pending += dtypes.content_of(array).data
+            return
         with self._appender.guarded():
             for content in split.contents(array, settings):
                 if len(self._pending) + content.size > capacity:
                     self._code_pending(header)
                 self._pending += content.data
-        self._rows += len(array)
 
     def flush(self) -> None:
         """Make all rows so far readable. It ends a block, and small blocks compress less well."""
@@ -92,22 +96,24 @@ class ArrayWriter:
                 if self._pending or header.kind == Kind.ROWS:
                     self._code_pending(header)
                 self._appender.end_frame()
-            self._header = Header(Kind.MORE_ROWS, header.dtype, (self._rows, *header.shape[1:]))
+                self._header = Header(Kind.MORE_ROWS, header.dtype, (len(self), *header.shape[1:]))
 
     def close(self) -> None:
         if self._is_closed:
             return
         self._is_closed = True
         with self._resources:
+            if not self._appender.is_usable:
+                return
             if not self._header:
-                writing.write_array(_NO_ROWS, self._appender.file.write, api.settings_for(), 1)
-            elif not self._appender.has_failed:
-                self.flush()
+                writing.write_array(_NO_ROWS, self._appender.write, api.settings_for(), 1)
+            self.flush()
 
     def _code_pending(self, header: Header) -> None:
         frame = self._appender.frame(header)
         if self._pending:
             frame.add_values(np.frombuffer(self._pending, np.uint8))
+            self._coded_bytes += len(self._pending)
             self._pending = bytearray()
 
 

@@ -2,9 +2,14 @@
 
 import contextlib
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+_PRIVATE = 0o600
+_ORDINARY = 0o666  # less the umask
+_PERMISSIONS = 0o777
 
 _unfinished: set[Path] = set()
 
@@ -15,13 +20,19 @@ def is_device(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def replacing(path: Path, mode: int) -> Iterator[BinaryIO]:
-    """A new file with permissions `mode`, which replaces `path` unless there is an error."""
+def replacing(path: Path, like: os.stat_result | None) -> Iterator[BinaryIO]:
+    """A new file, which replaces `path` unless there is an error.
+
+    With `like` it is private until it is whole, and then gets that owner, group and mode.
+    """
     draft = path.with_name(f".rcode-{os.urandom(8).hex()}.tmp")
+    mode = _PRIVATE if like else _ORDINARY
     _unfinished.add(draft)
     try:
         with open(draft, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
+        if like:
+            _share_like(like, draft)
         draft.replace(path)
     except OSError as error:
         if error.filename == str(draft):
@@ -31,6 +42,18 @@ def replacing(path: Path, mode: int) -> Iterator[BinaryIO]:
         with contextlib.suppress(OSError):
             draft.unlink()
         _unfinished.discard(draft)
+
+
+def _share_like(status: os.stat_result, path: Path) -> None:
+    if hasattr(os, "chown"):
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with contextlib.suppress(OSError):  # as far as the user is allowed to
+                os.chown(path, owner, group)
+    mode = status.st_mode & _PERMISSIONS
+    if path.stat().st_gid != status.st_gid:  # another group gets no more than everyone does
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    with contextlib.suppress(PermissionError):  # FAT and some shares keep no mode
+        path.chmod(mode)
 
 
 def discard_unfinished() -> None:

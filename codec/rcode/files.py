@@ -1,19 +1,22 @@
 """Whole files and pipes: `save`, `load`, and one stream into another."""
 
 import contextlib
+import errno
 import io
 import os
-import stat
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeGuard
 
 import numpy as np
 
 from rcode import api, drafts, sparse, wire
 from rcode.container import items, reading
+from rcode.container.appending import write_fully
 from rcode.container.header import Kind
 from rcode.container.source import FileSource, Source
+from rcode.errors import FormatError
 from rcode.inputs import npy
 from rcode.models.choice import Level
 
@@ -22,9 +25,13 @@ File = str | os.PathLike[str] | BinaryIO
 _ZIP_MAGIC = b"PK\3\4"
 
 
+class _NoMoreArrays(FormatError, EOFError):
+    """As with NumPy, a loop over the arrays of an open file can end on EOFError."""
+
+
 def save(
     file: File,
-    array: Any,
+    arr: Any,
     *,
     level: Level = "default",
     family: Any = None,
@@ -37,27 +44,35 @@ def save(
     `compress`.
     """
     settings = api.settings_for(level, family, predictor)
-    data = array if sparse.is_sparse(array) else np.asanyarray(array)
+    data = arr if sparse.is_sparse(arr) else np.asanyarray(arr)
     with _for_saving(file) as stream:
-        api.write_data(data, stream.write, settings, threads)
+        api.write_data(data, partial(write_fully, stream), settings, threads)
 
 
 def load(file: File, *, threads: int | None = None, max_bytes: int | None = None) -> Any:
     """Read what `save` or `ArrayWriter` wrote, or a compressed .npy or .npz file.
 
-    From an open file it reads one array and stops after it.
+    From an open file that can seek, it reads one array and stops after it.
     """
     with open_source(file) as source:
+        if source.size == 0:
+            raise _NoMoreArrays("the data is cut short: none is left in the file")
+        reads_all = is_path(file) or source.size is None
         found = items.items(source)
         first = next(found)
         if first.header.kind == Kind.BYTES:
             return _load_bytes(api.decode_items(source, [first, *found], threads, max_bytes))
         end = source.position
-        if is_path(file) and next(found, None):
-            raise ValueError("the file holds several arrays: open it, and load each in turn")
+        if reads_all:
+            refuse_more(found)
         array = api.decode_item(source, first, threads, max_bytes)
         source.position = end
         return array
+
+
+def refuse_more(found: Iterator[items.Item]) -> None:
+    if next(found, None):
+        raise ValueError("the data holds several arrays: load each in turn from a file opened 'rb'")
 
 
 def restored(source: Source, threads: int | None, max_bytes: int | None) -> Iterator[wire.Bytes]:
@@ -98,13 +113,18 @@ def _after(npy_header: bytes, blocks: Iterator[reading.Decoded]) -> Iterator[wir
         npy_header = b""
 
 
-def is_path(file: object) -> bool:
+def is_path(file: object) -> TypeGuard[str | bytes | os.PathLike[str]]:
     return isinstance(file, str | bytes | os.PathLike)
 
 
 def opened(file: Any, mode: str) -> contextlib.AbstractContextManager[Any]:
     """A path, opened and then closed, or a file that is open already and stays so."""
-    return Path(os.fsdecode(file)).open(mode) if is_path(file) else contextlib.nullcontext(file)
+    if is_path(file):
+        # Blocks need no buffer to be written, and a forked child would write one out again.
+        return Path(os.fsdecode(file)).open(mode, buffering=-1 if mode == "rb" else 0)
+    if isinstance(file, io.TextIOBase) or not hasattr(file, "read" if "r" in mode else "write"):
+        raise TypeError(f"expected a path or a binary file, not {type(file).__name__}")
+    return contextlib.nullcontext(file)
 
 
 @contextlib.contextmanager
@@ -116,8 +136,9 @@ def open_source(file: File) -> Iterator[Source]:
 def _for_saving(file: Any) -> contextlib.AbstractContextManager[BinaryIO]:
     if not is_path(file) or drafts.is_device(path := Path(os.fsdecode(file))):
         return opened(file, "wb")
-    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o666
-    return drafts.replacing(path.resolve(), mode)
+    if path.exists() and not os.access(path, os.W_OK):  # a rename would replace it all the same
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    return drafts.replacing(path.resolve(), like=path.stat() if path.exists() else None)
 
 
 def _load_bytes(data: bytes) -> Any:

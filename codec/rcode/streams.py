@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,10 +13,11 @@ from rcode.container.header import Header, Kind
 from rcode.container.pipeline import check_threads
 from rcode.inputs.segments import segments
 from rcode.models.choice import Level, Settings
+from rcode.models.view import View
 
 
 def open(
-    file: files.File,
+    filename: files.File,
     mode: str = "rb",
     *,
     encoding: str | None = None,
@@ -39,14 +41,19 @@ def open(
     check_threads(threads)
     binary: Any
     if action == "r":
-        binary = io.BufferedReader(_Reader(file, threads, max_bytes))
+        binary = io.BufferedReader(_Reader(filename, threads, max_bytes))
     else:
-        binary = _Writer(file, action, api.settings_for(level, family, predictor), threads)
+        settings = api.settings_for(level, family, predictor)
+        binary = _Writer(filename, action, settings, threads, is_text=form == "t")
     if form == "t":
         binary = io.TextIOWrapper(binary, io.text_encoding(encoding), errors, newline)
     if action != "r":
         close_at_exit(binary)
     return binary
+
+
+def _name_of(file: Any) -> Any:
+    return os.fspath(file) if files.is_path(file) else getattr(file, "name", "")
 
 
 class _Reader(io.RawIOBase):
@@ -55,6 +62,7 @@ class _Reader(io.RawIOBase):
     def __init__(self, file: files.File, threads: int | None, max_bytes: int | None) -> None:
         self._resources = contextlib.ExitStack()
         self._source = self._resources.enter_context(files.open_source(file))
+        self.name, self.mode = _name_of(file), "rb"
         self._can_rewind = self._source.size is not None
         self._options = threads, max_bytes
         self._rewind()
@@ -118,16 +126,25 @@ class _Writer(io.BufferedIOBase):
 
     _appender: Appender | None = None  # stays so if the file cannot be opened
 
-    def __init__(self, file: files.File, action: str, settings: Settings, threads: int | None):
+    def __init__(
+        self, file: files.File, action: str, settings: Settings, threads: int | None, is_text: bool
+    ) -> None:
+        self.name, self.mode = _name_of(file), action + "b"
         self._resources = contextlib.ExitStack()
-        stream = self._resources.enter_context(files.opened(file, action + "b"))
+        stream = self._resources.enter_context(files.opened(file, self.mode))
         self._appender = Appender(stream, settings, threads)
+        self._is_text = is_text
         self._pending = bytearray()
+        self._pending_view: View | None = None  # of an array or image that has begun
         self._position = 0
         self._has_frame = False
 
     def writable(self) -> bool:
         return True
+
+    def seekable(self) -> bool:
+        """It never seeks, but only so does a text layer `tell`, and start UTF-16 with its mark."""
+        return self._is_text
 
     def tell(self) -> int:
         return self._position
@@ -136,26 +153,31 @@ class _Writer(io.BufferedIOBase):
         if self.closed or not self._appender:
             raise ValueError("write to a closed file")
         view = api.flat_bytes(data)
-        with self._appender.guarded():
-            for start in range(0, len(view), split.BLOCK_BYTES):
-                self._pending += view[start : start + split.BLOCK_BYTES]
-                if len(self._pending) >= split.BLOCK_BYTES:
-                    self._code_pending(self._appender, keep_last=True)
+        if len(self._pending) + len(view) < split.BLOCK_BYTES:
+            self._appender.check_usable()
+            self._pending += view
+        else:
+            with self._appender.guarded():
+                for start in range(0, len(view), split.BLOCK_BYTES):
+                    self._pending += view[start : start + split.BLOCK_BYTES]
+                    if len(self._pending) >= split.BLOCK_BYTES:
+                        self._code_pending(self._appender, keep_last=True)
         self._position += len(view)
         return len(view)
 
     def flush(self) -> None:
         super().flush()
         appender = self._appender
-        if not appender or appender.has_failed:
+        if not appender or not appender.is_usable:
             return
         with appender.guarded():
             if appender.is_in_frame:
                 self._code_pending(appender, keep_last=False)
             elif self._pending or not self._has_frame:
                 stream, self._pending = writing.rejoined(self._pending), bytearray()
-                write = appender.file.write
-                writing.write_file(stream, write, appender.settings, appender.threads, None)
+                writing.write_file(
+                    stream, appender.write, appender.settings, appender.threads, None
+                )
             appender.end_frame()
             self._has_frame = True
 
@@ -164,8 +186,10 @@ class _Writer(io.BufferedIOBase):
             super().close()
 
     def _code_pending(self, appender: Appender, keep_last: bool) -> None:
-        found = list(segments(writing.rejoined(self._pending)))
-        # The last segment was cut where the writes stopped, perhaps within a line.
-        self._pending = bytearray(found.pop().data.data if keep_last and len(found) > 1 else b"")
+        found = list(segments(writing.rejoined(self._pending), begun=self._pending_view))
+        # The last segment was cut where the writes stopped, perhaps within a line or a row.
+        kept = found.pop() if keep_last and len(found) > 1 else None
+        self._pending = bytearray(kept.data.data if kept else b"")
+        self._pending_view = kept.view if kept else None
         for segment in found:
             appender.frame(Header(Kind.BYTES)).add_segment(segment)
