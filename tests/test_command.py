@@ -245,3 +245,67 @@ def test_an_interrupt_leaves_no_partial_file(number):
         assert process.wait(timeout=60) in (-number, 128 + number)
         assert process.stderr.read() == b""
     assert listing() == ["a"]
+
+
+def test_the_flags_of_gzip_choose_the_command():
+    shutil.copy("a", "-d")
+    run("-z", "--level", "MAX", "--output=-dl", "--", "-d")
+    run("a", "-o", "-data")
+    assert run("-t", "--", "-dl", "-data").stdout == "-dl: OK\n-data: OK\n"
+    assert run("-lv", "./-data").stdout.startswith("-data: 550 ->")
+    run("-T1", "--family", "poisson", "--bits", "./-data", "-dob")
+    assert Path("b").read_bytes() == DATA
+    assert "--level max" in run("-19", "a", status=2).stderr
+    assert "No such command or file" in run("compres", "a", status=2).stderr
+    assert fails("b.npy") == "rcode: b.npy: No such file or directory"
+
+
+def test_options_may_come_before_the_command():
+    run("--rm", "compress", "a")
+    assert "550 ->" in run("-v", "info", "a.rcd").stdout
+    run("-T", "1", "--rm", "decompress", "a.rcd")
+    assert (listing(), Path("a").read_bytes()) == (["a"], DATA)
+
+
+def test_names_that_make_no_sense_are_refused():
+    run("a", "-o", "B.RCD")
+    assert "-d" in fails("B.RCD")
+    assert "-o or -c" in fails("decompress", "a")
+    assert "not a regular file" in fails("decompress", os.devnull)
+    for folder in ("new/", ".", ""):
+        assert "folder" in run("a", "-o", folder, status=2).stderr
+    run("-d", "B.RCD")
+    assert listing() == ["B", "B.RCD", "a"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "fits"),
+    [
+        ("--dtype u2 --shape 25,11", True),
+        ("--dtype u2 --shape 24,11", False),
+        ("--dtype u4", False),
+        ("--shape -1,7", False),
+        ("--bits --shape 440,10", True),
+        ("--bits --shape 275,10", True),
+        ("--bits --shape 300,10", False),
+    ],
+)
+def test_a_raw_layout_that_does_not_fit_gets_a_warning(layout, fits):
+    assert ("do not fit" not in run("a", *layout.split()).stderr) == fits
+    assert rcode.decompress(Path("a.rcd").read_bytes()) == DATA
+
+
+@posix_only
+def test_devices_as_output():
+    run("a", "a", "-o", os.devnull)
+    Path("log").write_bytes(rcode.compress(b"older "))
+    with Path("log").open("ab") as log:
+        spawn("-f", "a", "-o", "/dev/stdout", stdout=log, check=True)
+    assert rcode.decompress(Path("log").read_bytes()) == b"older " + DATA
+
+
+@posix_only
+@pytest.mark.parametrize(("words", "status"), [("-v a 2>&-", 0), ("-c a >&-", 1), ("<&-", 1)])
+def test_closed_standard_streams(words, status):
+    result = subprocess.run(["sh", "-c", f'exec "$@" {words}', "sh", *PROGRAM], capture_output=True)
+    assert (result.returncode, result.stderr.count(b"\n")) == (status, status)

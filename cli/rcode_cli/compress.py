@@ -10,7 +10,7 @@ from rcode import api, files
 from rcode.container import writing
 from rcode.inputs.raw import RawLayout
 from rcode.models.choice import Level, Settings
-from rcode_cli import options, transfer
+from rcode_cli import messages, options, sources, transfer
 from rcode_cli.sources import SUFFIX, Input
 
 
@@ -48,9 +48,16 @@ class _Compressing(NamedTuple):
     compresses: bool = True
 
     def target(self, source: Input, path: Path) -> Path:
+        if sources.is_compressed(path):
+            raise ValueError(f"its name ends in {SUFFIX} already: use -d to restore it, or -o")
         return path.with_name(path.name + SUFFIX)
 
     def convert(self, source: Input, write: transfer.Write) -> bool:
+        if self.raw and source.size is not None and not self.raw.fits(source.size):
+            messages.say(
+                f"{source.name}: warning: its {source.size:,} bytes do not fit the layout given;"
+                " it will be restored exactly, but may compress badly"
+            )
         writing.write_file(source.stream, write, self.settings, self.threads, self.raw)
         return True
 

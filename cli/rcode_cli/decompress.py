@@ -9,7 +9,7 @@ from rcode import files
 from rcode.container import reading, salvage
 from rcode.container.header import Kind
 from rcode.errors import FormatError
-from rcode_cli import damage, messages, options, transfer
+from rcode_cli import damage, messages, options, sources, transfer
 from rcode_cli.sources import SUFFIX, Input
 
 
@@ -20,9 +20,6 @@ from rcode_cli.sources import SUFFIX, Input
 @click.option(
     "--salvage", "salvages", is_flag=True, help="Write zeros for damaged blocks and go on."
 )
-# `tar -I "rcode --level max"` adds -d to the same words to decompress.
-@click.option("-d", "--decompress", is_flag=True, hidden=True, expose_value=False)
-@click.option("--level", hidden=True, expose_value=False)
 def decompress(threads: int | None, max_bytes: int | None, salvages: bool, **shared: Any) -> None:
     """Restore each FILE.rcd to FILE, or standard input to standard output.
 
@@ -38,10 +35,10 @@ class _Decompressing(NamedTuple):
     compresses: bool = False
 
     def target(self, source: Input, path: Path) -> Path:
-        if path.suffix != SUFFIX:
+        if not sources.is_compressed(path):
             raise ValueError(f"its name does not end in {SUFFIX}: use -o or -c")
         target = path.with_suffix("")
-        suffix = _suffix_of_content(source.stream) if source.status else ""
+        suffix = _suffix_of_content(source.stream)
         return target if target.name.endswith(suffix) else target.with_name(target.name + suffix)
 
     def convert(self, source: Input, write: transfer.Write) -> bool:

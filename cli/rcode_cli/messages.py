@@ -5,8 +5,6 @@ import threading
 
 import click
 
-from rcode.compiling import on_compile
-
 # Failures that a user's files or options can cause. FormatError is a ValueError.
 USER_ERRORS = (ValueError, OSError, MemoryError, ImportError)
 ERASE_LINE = "\r\x1b[K"
@@ -37,14 +35,11 @@ def sizes(before: int | None, after: int) -> str:
     return f"{before:,} -> {after:,} bytes ({after / before:.1%})"
 
 
-def explain_compiling() -> None:
+def explain_compiling(is_wanted: bool = True) -> None:
     """On a terminal, say once why a first run is slow."""
-    if sys.stderr.isatty():
-        on_compile.append(_say_compiling)
+    from rcode.compiling import on_compile  # late, so that click catches an early Ctrl-C
 
-
-def stay_quiet() -> None:
-    on_compile.clear()
+    on_compile[:] = [_say_compiling] if is_wanted and sys.stderr.isatty() else []
 
 
 def _say_compiling() -> None:

@@ -53,7 +53,7 @@ def group(*options: Callable[[Command], Command]) -> Callable[[Command], Command
 
 level = click.option(
     "--level",
-    type=click.Choice(get_args(Level)),
+    type=click.Choice(get_args(Level), case_sensitive=False),
     default="default",
     help="max is smaller and much slower.",
 )
@@ -80,6 +80,7 @@ threads = click.option(
 max_bytes = click.option(
     "--max-bytes", type=click.IntRange(min=0), metavar="N", help="Refuse to write more than this."
 )
+quiet = click.option("-q", "--quiet", is_flag=True, help="Print errors only.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 raw = group(
     click.option("--dtype", metavar="DTYPE", callback=_dtype, help="A raw file's values: uint16."),

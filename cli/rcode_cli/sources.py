@@ -33,6 +33,10 @@ class Input(NamedTuple):
         return self.status.st_size if self.status else None
 
 
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX
+
+
 def for_each(
     names: Sequence[str], handle: Callable[[Input], bool], *, recursive: bool, compressed: bool
 ) -> None:
@@ -68,7 +72,7 @@ def _walk(folder: str, compressed: bool, fail: Callable[[OSError], None]) -> Ite
     for parent, folders, names in os.walk(folder, onerror=fail):
         folders.sort()
         for path in sorted(Path(parent, name) for name in names):
-            if (path.suffix == SUFFIX) == compressed and path.is_file() and not path.is_symlink():
+            if is_compressed(path) == compressed and path.is_file() and not path.is_symlink():
                 yield f"./{path}" if str(path) == STANDARD else str(path)
 
 

@@ -13,12 +13,12 @@ from rcode_cli.progress import Progress
 @click.command(short_help="Check compressed files, and name damaged blocks.")
 @sources.files_argument
 @sources.recursive_option
-@click.option("-q", "--quiet", is_flag=True, help="Print errors only.")
+@options.quiet
+@click.option("-v", "--verbose", is_flag=True, hidden=True, expose_value=False)
 @options.threads
 def test(files: tuple[str, ...], recursive: bool, quiet: bool, threads: int | None) -> None:
     """Decode each FILE and check it against its checksums. Nothing is written."""
-    if quiet:
-        messages.stay_quiet()
+    messages.explain_compiling(not quiet)
     sources.for_each(
         files, lambda source: _test(source, threads, quiet), recursive=recursive, compressed=True
     )

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import stat
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,13 +11,12 @@ from typing import BinaryIO, NamedTuple, Protocol
 import click
 
 from rcode import drafts, wire
-from rcode_cli import interrupts, messages, options, sources
+from rcode_cli import messages, options, sources
 from rcode_cli.progress import Progress
 from rcode_cli.sources import Input
 
-_PRIVATE = 0o600
-_ORDINARY = 0o666  # less the umask
-_PERMISSIONS = 0o777
+# Through these, a file that the shell has opened must be written to and not replaced.
+_STANDARD_OUTPUT = (sources.STANDARD, "/dev/stdout", "/dev/fd/1")
 
 Write = Callable[[wire.Bytes], None]
 
@@ -34,7 +32,7 @@ shared_options = options.group(
         "remove",
         help="Remove each input once its output is verified and on disk, or keep it (the default).",
     ),
-    click.option("-q", "--quiet", is_flag=True, help="Print errors only."),
+    options.quiet,
     click.option("-v", "--verbose", is_flag=True, help="Print sizes, even if not to a terminal."),
 )
 
@@ -69,23 +67,28 @@ class Direction(Protocol):
 
 
 def run(request: Request, direction: Direction) -> None:
-    if request.output == sources.STANDARD:
+    if request.output in _STANDARD_OUTPUT:
         request = request._replace(output=None, stdout=True)
     if request.output is not None and request.stdout:
         raise click.UsageError("-o and -c exclude each other")
-    if request.output is not None and (len(request.files) > 1 or request.recursive):
-        raise click.UsageError("-o takes one input; -c joins several")
+    if request.output is not None:
+        _check_output(request.output, is_shared=len(request.files) > 1 or request.recursive)
     if request.remove and request.stdout:
         raise click.UsageError("--rm cannot verify what goes to standard output")
-    if request.quiet:
-        messages.stay_quiet()
-    with interrupts.discarding_drafts():
-        sources.for_each(
-            request.files,
-            lambda source: _transfer(source, request, direction),
-            recursive=request.recursive,
-            compressed=not direction.compresses,
-        )
+    messages.explain_compiling(not request.quiet)
+    sources.for_each(
+        request.files,
+        lambda source: _transfer(source, request, direction),
+        recursive=request.recursive,
+        compressed=not direction.compresses,
+    )
+
+
+def _check_output(name: str, is_shared: bool) -> None:
+    if name.endswith(("/", os.sep)) or Path(name).is_dir():
+        raise click.UsageError("-o takes the name of a file, not of a folder")
+    if is_shared and not Path(name).is_char_device():
+        raise click.UsageError("-o takes one input; -c joins several")
 
 
 def _transfer(source: Input, request: Request, direction: Direction) -> bool:
@@ -117,6 +120,8 @@ def _target(source: Input, request: Request, direction: Direction) -> Path | Non
         return path.resolve() if path.is_symlink() and path.is_file() else path
     if request.stdout or not source.path:
         return None
+    if not source.status:
+        raise ValueError("it is not a regular file, so its output needs -o or -c")
     return direction.target(source, source.path)
 
 
@@ -148,30 +153,18 @@ def _output(source: Input, target: Path | None, force: bool) -> Iterator[BinaryI
             yield output
     else:
         _refuse_overwriting(target, force)
-        with drafts.replacing(target, _PRIVATE if source.status else _ORDINARY) as draft:
+        with drafts.replacing(target, like=source.status) as draft:
             yield draft
             draft.flush()
             if source.status:
-                _carry_over(source.status, Path(draft.name))
+                with contextlib.suppress(PermissionError):  # some shares keep no times
+                    os.utime(draft.name, ns=(source.status.st_atime_ns, source.status.st_mtime_ns))
             _refuse_overwriting(target, force)  # it may have appeared meanwhile
 
 
 def _refuse_overwriting(target: Path, force: bool) -> None:
     if not force and os.path.lexists(target):
         raise FileExistsError(f"{target} exists already: use -f to overwrite it")
-
-
-def _carry_over(status: os.stat_result, path: Path) -> None:
-    if hasattr(os, "chown"):
-        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
-            with contextlib.suppress(OSError):  # as far as the user is allowed to
-                os.chown(path, owner, group)
-    mode = status.st_mode & _PERMISSIONS
-    if path.stat().st_gid != status.st_gid:  # another group gets no more than everyone does
-        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
-    with contextlib.suppress(PermissionError):  # FAT and some shares keep neither
-        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-        path.chmod(mode)
 
 
 def _remove(path: Path, source: Input, target: Path) -> None:
