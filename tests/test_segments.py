@@ -118,6 +118,12 @@ def test_bytes_without_numbers_are_no_worse_than_zstd(data):
     )
 
 
+@pytest.mark.parametrize(("dtype", "stride"), [("u1", 40), ("<u2", 4000), (">u4", 2**27)])
+def test_a_counter_that_wraps_is_not_taken_for_noise(dtype, stride):
+    counter = np.cumsum(np.random.default_rng(0).integers(0, stride, 20_000)).astype(dtype)
+    assert len(code_bytes(counter.tobytes()).payload) < 0.9 * counter.nbytes
+
+
 def test_a_dump_of_long_rows_is_tried_on_enough_of_them():
     values = RNG.poisson(RNG.gamma(0.3, 9, 2**15), (33, 2**15)).astype("<f8")
     assert len(code_bytes(values.tobytes()).payload) < 1.02 * len(code_array(values).payload)

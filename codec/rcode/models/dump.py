@@ -19,6 +19,7 @@ MOST_OF_STORED = 0.97
 MOST_NOT_WHOLE = 0.01  # the estimate leaves out what the others cost
 TRIAL_BYTES = 2**16
 LEAST_TRIAL_ROWS = 8
+MOST_CHI_SQUARE = 400  # of the counts of bytes; noise has 255, give or take 23
 BETTER = 0.99  # a wider dtype, or bits, must come under this share of the simpler guess
 
 _DTYPES = tuple(
@@ -39,7 +40,7 @@ def guess_view(data: np.ndarray) -> View | None:
     sample = sample_of(data)
     if parts.zstd_size(sample) < BLANK_RATIO * sample.size:
         sample = _busy_sample(data)
-    if sample.size < parts.LEAST_BYTES:
+    if sample.size < parts.LEAST_BYTES or _is_noise(sample):
         return None
     zstd_size = parts.zstd_size(sample)
     best, least_bits = None, 8 * min(MOST_OF_ZSTD * zstd_size, MOST_OF_STORED * sample.size)
@@ -96,6 +97,18 @@ def _busy_sample(data: np.ndarray) -> np.ndarray:
     busy = np.flatnonzero((words != words[:, :1]).any(axis=1))
     wanted = SAMPLE_PIECES * PIECE_BYTES // BUSY_PIECE_BYTES
     return pieces[busy[:: busy.size // wanted + 1]].reshape(-1)
+
+
+def _is_noise(sample: np.ndarray) -> bool:
+    """Whether all bytes are equally common, and so are their changes over each dtype's size."""
+    return _is_uniform(sample) and all(
+        _is_uniform(sample[size:] - sample[:-size]) for size in (1, 2, 4, 8)
+    )
+
+
+def _is_uniform(sample: np.ndarray) -> bool:
+    counts = np.bincount(sample)
+    return 256 * int(counts @ counts) < sample.size * (sample.size + MOST_CHI_SQUARE)
 
 
 def _has_runs_of_bits(sample: np.ndarray) -> bool:

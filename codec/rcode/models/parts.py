@@ -54,7 +54,8 @@ def narrowest_dtype(least: int, greatest: int) -> np.dtype:
 
 def narrowed(values: np.ndarray) -> np.ndarray:
     """The same integers, C-contiguous, in the narrowest dtype that holds them."""
-    return np.ascontiguousarray(values, narrowest_dtype(int(values.min()), int(values.max())))
+    values = np.ascontiguousarray(values)  # a table's column is slow to walk, so do it once
+    return values.astype(narrowest_dtype(int(values.min()), int(values.max())), copy=False)
 
 
 def zstd_size(values: np.ndarray) -> int:

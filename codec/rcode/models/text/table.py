@@ -149,5 +149,8 @@ def _count_labels(sample: np.ndarray) -> int:
         # A clock's digits take several bits each, yet cycle so plainly that zstd needs under one.
         cycling = 32 * parts.zstd_size(parts.narrowed(sample[:, column])) < bits[column]
         if rising or huge or cycling:
-            return column + 1
+            labels = column + 1
+            while labels < searched and not np.ptp(sample[:, labels]):  # such as a time's seconds
+                labels += 1
+            return labels
     return 0
