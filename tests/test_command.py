@@ -54,7 +54,7 @@ def test_a_file_comes_back_with_its_mode_and_time():
     os.utime("a", ns=(1, 1_234_567_890_123_456_789))
     original = Path("a").stat()
     assert run("compress", "a").output == ""
-    assert "->" in run("decompress", "a.rcd", "-o", "b", "-v").stderr
+    assert "550 bytes in b" in run("decompress", "a.rcd", "-o", "b", "-v").stderr
     assert Path("b").read_bytes() == DATA
     for status in (Path("a.rcd").stat(), Path("b").stat()):
         assert (status.st_mode, status.st_mtime_ns) == (original.st_mode, original.st_mtime_ns)
@@ -175,9 +175,11 @@ def test_help_and_info_import_nothing_heavy():
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
 
 
-def test_shell_completion():
-    words = {"_RCODE_COMPLETE": "bash_complete", "COMP_WORDS": "rcode dec", "COMP_CWORD": "1"}
-    assert spawn(env=os.environ | words).stdout == b"plain,decompress\n"
+@pytest.mark.parametrize(("line", "offer"), [("dec", b"plain,decompress"), ("-d a", b"file,a")])
+def test_shell_completion(line, offer):
+    words = {"COMP_WORDS": f"rcode {line}", "COMP_CWORD": str(len(line.split()))}
+    result = spawn(env=os.environ | words | {"_RCODE_COMPLETE": "bash_complete"})
+    assert result.stdout == offer + b"\n"
 
 
 def test_pipes_and_joined_frames():

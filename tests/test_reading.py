@@ -36,6 +36,8 @@ SAME_TABLE = {
     "title": "Visits in 2024\n\n" + CLEAN,
     "padded title and trailer": "Visits,,\n,,\n" + CLEAN + ",,\nSource: gate log,,\n",
     "long preamble": "Made by version 2\n" + "Some notes\n" * 12 + CLEAN,
+    "a comma after every row": CLEAN.replace("\n", ",\n").replace("night,", "night"),
+    "a row of means": CLEAN + "Mean,7.75,306.5\n",
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "comments": "# made 2024-01-02\n" + CLEAN.replace("East", "# lunch\nEast"),
     "units": CLEAN.replace("night\n", "night\n,n,n\n"),
@@ -209,3 +211,26 @@ def test_a_scipy_matrix_is_read_with_its_zeros(tmp_path, layout):
     assert read_numbers(tmp_path / "m.npz").values.tolist() == matrix.tolist()
     assert read_numbers(tmp_path / "m.npz", "3").values.tolist() == [0, 1, 0, 0]
     assert sorted(read_numbers(tmp_path / "m.npz", "data").values) == [1, 3, 9]
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "values"),
+    [
+        ("a,b,c\n1,2,3,\n4,0,6,\n", "b", [2, 0]),
+        ("gene_id,n\n7157,5\n672,0\n", None, [5, 0]),
+        ("[1, 2, 3, 0, 5]\n", None, [1, 2, 3, 0, 5]),
+        ("[[1, 2],\n [3, 0]]", 2, [2, 0]),
+        ("011\n100\n", None, [[0, 1, 1], [1, 0, 0]]),
+        ("00\n01\n01\n03\n", None, [0, 1, 1, 3]),
+        ("11\n100\n0\n", None, [11, 100, 0]),
+    ],
+)
+def test_forms_that_could_pass_for_others(read, text, column, values):
+    assert read(text, column=column).values.tolist() == values
+
+
+def test_what_cannot_be_read_exactly_is_named(read):
+    assert "rounded" in read(f"{2**53 + 1}\nNA\n5\n").description
+    for text in ("[1 2 3]", "[[1], [2, 3]]"):
+        with pytest.raises(ValueError, match="brackets"):
+            read(text)

@@ -108,7 +108,7 @@ def _transfer(source: Input, request: Request, direction: Direction) -> bool:
     if removed and target and is_complete:
         _remove(removed, source, target)
     if not request.quiet and (request.verbose or (target and sys.stderr.isatty())):
-        sizes = messages.sizes(source.size, bar.written)
+        sizes = messages.sizes(source.size if direction.compresses else None, bar.written)
         messages.say(f"{source.name}: {sizes} in {target or 'standard output'}")
     return is_complete
 

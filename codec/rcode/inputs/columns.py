@@ -10,7 +10,7 @@ from rcode.inputs.lines import Lines, is_comment
 from rcode.inputs.numbers import counted
 
 DAMAGED_NUMBER = re.compile(r"(?<![\w^])\d|#.*[!?]")
-_TOTAL = re.compile(r"(grand )?(totals?|sum)\W*", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average)\W*", re.IGNORECASE)
 
 
 class Columns(NamedTuple):
@@ -19,6 +19,7 @@ class Columns(NamedTuple):
     dialect: Dialect
     width: int
     numeric: list[int]
+    ends_empty: bool  # as when a separator follows every cell
 
     def split(self, line: str) -> list[str]:
         """A line's cells, less empty ones beyond the last column."""
@@ -48,15 +49,16 @@ def find_columns(sample: list[str]) -> Columns:
     rows = [row for row in map(dialect.split, sample) if any(map(is_number, row))]
     # Of equally common widths the later wins, since titles come first.
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0
+    rows = [row for row in rows if len(row) == width]
     numeric = []
-    for at, column in enumerate(zip(*(row for row in rows if len(row) == width), strict=True)):
+    for at, column in enumerate(zip(*rows, strict=True)):
         filled = [cell for cell in column if not is_missing(cell)]
         if 2 * sum(map(is_number, filled)) > len(filled):
             numeric.append(at)
     if not numeric:
         line = sample[len(sample) // 2]
         raise ValueError(f"no column holds plain numbers; a line reads {line[:60]!r}")
-    return Columns(dialect, width, numeric)
+    return Columns(dialect, width, numeric, not any(row[-1] for row in rows))
 
 
 def find_body(lines: Lines, columns: Columns) -> tuple[int, int]:

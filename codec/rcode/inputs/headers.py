@@ -1,6 +1,7 @@
 """Tells a text table's header and index from its data."""
 
 import itertools
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from rcode.inputs.lines import Lines, is_comment
 HEADER_LINES = 100  # above the first row, in which the header is sought
 INDEX_LINES = 100  # of which an index must go in equal steps
 LEAST_STEPS = 4  # equal steps in a row of years, or down a column of indices, that are no chance
-_INDEX_NAMES = frozenset({"id", "index", "date", "datetime", "timestamp"})
+_INDEX_NAME = re.compile(r"(.*[_. ])?id|index|year|date|datetime|timestamp", re.IGNORECASE)
 
 
 class Header(NamedTuple):
@@ -63,6 +64,8 @@ def _as_header(lines: Lines, at: int, columns: Columns) -> Header | None:
     """A line as the header, if it could be. R leaves out the name of its row names."""
     line, width = lines.texts[at], columns.width
     row = columns.split(line.lstrip("#% ") if is_comment(line) else line)
+    if columns.ends_empty and len(row) == width - 1:
+        row.append("")
     named = sum(any(map(str.isalnum, cell)) for cell in row)
     least_named = max(len(columns.numeric) / 2, 2 if width > 2 else 1)  # a padded title has one
     if len(row) == width and named >= least_named:
@@ -98,7 +101,7 @@ def is_index(body: Lines, columns: Columns, header: Header | None) -> bool:
     """Whether the first column, though numeric, only names or numbers the rows."""
     if columns.numeric[0] or len(columns.numeric) == 1:
         return False
-    if header and header.names[0].casefold() in _INDEX_NAMES:
+    if header and _INDEX_NAME.fullmatch(header.names[0]):
         return True
     # A title can pass for a header that lacks a name, so R's row names must be quoted too.
     quoted = body.texts[0].startswith('"')

@@ -7,6 +7,7 @@ import numpy as np
 
 from rcode.models import parts
 
+EXACT_FLOATS = 2**53  # float64 holds every whole number below this
 _LISTED = 4  # names in a sentence; the rest are counted
 
 
@@ -19,8 +20,10 @@ class Numbers(NamedTuple):
 
 def tidied(values: np.ndarray) -> np.ndarray:
     """Numbers read from text, in a dtype that does not depend on how they were spelled."""
-    if values.dtype.kind == "f" and not ((np.rint(values) == values) & (abs(values) < 2**53)).all():
-        return values
+    if values.dtype.kind == "f":
+        is_whole = (np.rint(values) == values) & (abs(values) < np.float64(EXACT_FLOATS))
+        if not is_whole.all():
+            return values
     return parts.narrowed(values) if values.size else values
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import math
 import os
 import re
@@ -34,7 +35,9 @@ _UNREAD = {
 }
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _BITS = re.compile(r"[01\s]+")
-_BIT_STRING = re.compile(r"\s*[01]{8}[01\s]*")
+_BIT_STRING = re.compile(r"[01]{8}")
+_OTHER_NUMBER = re.compile(r"[01\s]*[2-9]")
+_LIST = re.compile(r"\s*\[[-+\d\s.,eE\[\]]*")
 
 
 def read_numbers(
@@ -198,15 +201,38 @@ def _read_dump(data: bytes) -> Numbers:
 
 def _read_text(data: bytes, column: str | int | None) -> tuple[Numbers, str | int | None]:
     """The text's numbers, and `column` if it is yet to be picked."""
-    lines = split_lines(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())
+    content = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
+    if _LIST.fullmatch(content):
+        return _read_list(content), column
+    lines = split_lines(content)
     for at, text in enumerate(lines.texts[:HEADER_LINES]):
         if matrices.MARKET_BANNER in text[:80].lower():
             return matrices.read_market(lines.cut(at, lines.total)), column
     lines = main_section(lines)
-    sample = lines.sample()
-    if 2 * sum(len(text) for text in sample if _BIT_STRING.fullmatch(text)) > sum(map(len, sample)):
+    if _are_bit_strings(lines):
         return _read_bit_strings(lines), column
     return tables.read(lines, column), None
+
+
+def _read_list(content: str) -> Numbers:
+    try:
+        values = tidied(np.array(json.loads(content)))
+    except (ValueError, TypeError, RecursionError):
+        raise ValueError(
+            "the numbers are in brackets, but are no JSON list with rows of one length: "
+            "save them as CSV"
+        ) from None
+    return Numbers(values, f"data: {extent(values)}, a JSON list")
+
+
+def _are_bit_strings(lines: Lines) -> bool:
+    """Short runs are decimal numbers, unless some begin with 0 and none has a digit above 1."""
+    sample = [text.strip() for text in lines.sample()]
+    runs = list(filter(_BITS.fullmatch, sample))
+    has_leading_zero = any(run.startswith(("00", "01")) for run in runs)
+    if not has_leading_zero or any(map(_OTHER_NUMBER.match, lines.texts)):
+        runs = list(filter(_BIT_STRING.match, runs))
+    return 2 * sum(map(len, runs)) > sum(map(len, sample))
 
 
 def _read_bit_strings(lines: Lines) -> Numbers:

@@ -12,7 +12,7 @@ from rcode.inputs.cells import is_number
 from rcode.inputs.columns import Columns, find_body, find_columns, parse_row
 from rcode.inputs.headers import find_header, is_index
 from rcode.inputs.lines import Lines, is_comment
-from rcode.inputs.numbers import Numbers, counted, extent, find_column, listed, tidied
+from rcode.inputs.numbers import EXACT_FLOATS, Numbers, counted, extent, find_column, listed, tidied
 
 CHUNK_CELLS = 2**18  # parsed at once; an odd cell sends only its chunk the slow way
 
@@ -44,6 +44,8 @@ def read(lines: Lines, column: str | int | None) -> Numbers:
     if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
         notes.append(f"{counted(int(missing.sum()), 'missing value')} left out")
         values = values[~missing]
+    if values.dtype.kind == "f" and (abs(values) >= EXACT_FLOATS).any():
+        notes.append("values rounded to float64")
     values = tidied(values.reshape(-1) if 1 in values.shape else values)
     return Numbers(values, f"data: {extent(values)} in {body.span()}, {'; '.join(notes)}")
 
@@ -83,7 +85,7 @@ def _load(texts: list[str], columns: Columns, data: list[int]) -> np.ndarray | N
             )
         except (ValueError, OverflowError):
             continue
-        exact = dtype is np.int64 or not (np.abs(values) >= 2**53).any()
+        exact = dtype is np.int64 or not (abs(values) >= EXACT_FLOATS).any()
         if values.shape == (len(texts), columns.width) and exact:
             return values[:, data]
     return None
