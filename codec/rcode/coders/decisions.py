@@ -11,7 +11,7 @@ import numpy as np
 
 from rcode import wire
 from rcode.jit import inline
-from rcode.vector import rarely, store
+from rcode.vector import either, rarely, store
 
 PROBABILITY_BITS = 24  # a certain decision then costs about 1e-7 bit
 CERTAIN = 1 << PROBABILITY_BITS
@@ -51,7 +51,7 @@ def code(
     split = low + ((high - low) >> PROBABILITY_BITS) * chance
     if reading:
         bit = point <= split
-    low, high = (low, split) if bit else (split + 1, high)
+    low, high = either(bit, low, split + 1), either(bit, split, high)
     while rarely((low ^ high) >> _TOP_BYTE == 0):
         inside = position < len(stream)
         if reading:

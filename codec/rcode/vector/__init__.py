@@ -33,7 +33,7 @@ from rcode.vector.memory import (
     take,
     transpose,
 )
-from rcode.vector.scalars import count_ones, highest_one, is_read_only, lowest_one, rarely
+from rcode.vector.scalars import count_ones, either, highest_one, is_read_only, lowest_one, rarely
 
 Vector = Any  # how kernels annotate a vector
 
@@ -41,6 +41,7 @@ __all__ = [
     "Vector",
     "convert",
     "count_ones",
+    "either",
     "from_bits",
     "full",
     "gather",

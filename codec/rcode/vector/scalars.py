@@ -52,3 +52,15 @@ def rarely(_: Any, condition: Any) -> Any:
 def is_read_only(_: Any, array: Any) -> Any:
     """A constant of the array's type, so that branches on it cost nothing."""
     return types.boolean(array), lambda *_: ir.IntType(1)(not array.mutable)
+
+
+@primitive
+def either(_: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    """`chosen if condition else other` for integers, without a branch to mispredict."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = builder.select(*arguments)
+        result.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return result
+
+    return types.int64(types.boolean, types.int64, types.int64), emit

@@ -11,7 +11,7 @@ import numpy as np
 from rcode.coders import decisions
 from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS, Interval
 from rcode.jit import inline
-from rcode.vector import is_read_only, rarely
+from rcode.vector import either, is_read_only, rarely
 
 # A state's high bits are the chance of a 1, and its low byte is the count.
 _COUNT_BITS = 32 - PROBABILITY_BITS
@@ -51,7 +51,7 @@ def _taught(mixtures: Mixtures, state: int, bit: bool) -> int:
     fallen = (
         state + (count < mixtures.memory) + ((_NEAR_ZERO - state) * rate >> _RATE_BITS & ~_COUNT)
     )
-    return fallen + (rate * _RISE if bit else 0)
+    return fallen + either(bit, rate * _RISE, 0)
 
 
 @inline

@@ -17,6 +17,8 @@ STAGE_PITCH = CHUNK + 16  # not a power of two, which would crowd the cache's se
 TILE = 8  # steps and lanes transposed at a time
 _RUN = 32  # values copied at a time
 
+Run = tuple[int, int, int]  # its start in the block and in the stage, and its length
+
 
 class Layout(NamedTuple):
     """Each lane codes a run of neighbouring values every `period` steps."""
@@ -56,8 +58,8 @@ class Stage(NamedTuple):
 
 
 @inline
-def _copy_as(stage: Stage, dtype: type, at: int, staged: int, count: int, outward: bool) -> None:
-    block, size, rows = stage.block, stage.itemsize, stage.rows
+def _copy_as(stage: Stage, dtype: type, size: int, run: Run, outward: bool) -> None:
+    block, rows, (at, staged, count) = stage.block, stage.rows, run
     if count < _RUN:
         for index in range(count):
             if outward:
@@ -71,8 +73,20 @@ def _copy_as(stage: Stage, dtype: type, at: int, staged: int, count: int, outwar
         if outward:
             store(block, (at + index) * size, convert(load(rows, staged + index, _RUN), dtype))
         else:
-            run = load_as(block, (at + index) * size, dtype, _RUN)
-            store(rows, staged + index, convert(run, np.int32))
+            several = load_as(block, (at + index) * size, dtype, _RUN)
+            store(rows, staged + index, convert(several, np.int32))
+
+
+@helper
+def _copy(stage: Stage, run: Run, outward: bool) -> None:
+    if stage.itemsize == 1:
+        _copy_as(stage, np.uint8, 1, run, outward)
+    elif stage.itemsize == 2:
+        _copy_as(stage, np.uint16, 2, run, outward)
+    elif stage.itemsize == 4:
+        _copy_as(stage, np.int32, 4, run, outward)
+    else:
+        _copy_as(stage, np.int64, 8, run, outward)
 
 
 @helper
@@ -98,14 +112,7 @@ def exchange(layout: Layout, stage: Stage, first: int, inward: bool, outward: bo
                 active[begin - first + count] ^= 1 << lane
                 source, staged = at + begin - step, lane * STAGE_PITCH + begin - first
                 if inward or outward:
-                    if stage.itemsize == 1:
-                        _copy_as(stage, np.uint8, source, staged, count, outward)
-                    elif stage.itemsize == 2:
-                        _copy_as(stage, np.uint16, source, staged, count, outward)
-                    elif stage.itemsize == 4:
-                        _copy_as(stage, np.int32, source, staged, count, outward)
-                    else:
-                        _copy_as(stage, np.int64, source, staged, count, outward)
+                    _copy(stage, (source, staged, count), outward)
             step, at = step + period, at + stride
     for step in range(CHUNK):
         active[step + 1] ^= active[step]

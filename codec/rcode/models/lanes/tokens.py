@@ -14,7 +14,6 @@ MARKER_TOKEN = 1  # near the start of a table, where a search is quickest
 ESCAPED_TOKEN_BITS = 8  # the finest tokens of 32-bit numbers, and the marker, number 249
 MAX_RAW_BYTES = 5  # for one value: an escaped token and 31 raw bits
 
-_ALWAYS, _NEVER = -np.inf, np.nan  # thresholds
 MAX_PREDICTION = 2.0**31 - 128  # the last float32 that an int32 holds
 
 
@@ -27,13 +26,13 @@ class Rule(NamedTuple):
     marked: bool
     marker: int
     predicted: bool
-    threshold: float
+    threshold: np.float32
 
 
 def rule_of(tokens: Tokens, dtype: np.dtype) -> Rule:
     sign = 1 << 8 * dtype.itemsize - 1 if dtype.kind == "i" and dtype.itemsize < 4 else 0
     predicted = tokens.level != VALUES
-    threshold = _ALWAYS if tokens.threshold is None else tokens.threshold
+    threshold = np.float32(-np.inf if tokens.threshold is None else tokens.threshold)
     marked, marker = tokens.marker is not None, tokens.marker or 0
     return Rule(
         tokens.fineness,
@@ -42,7 +41,7 @@ def rule_of(tokens: Tokens, dtype: np.dtype) -> Rule:
         marked,
         marker,
         predicted,
-        threshold if predicted else _NEVER,
+        threshold,
     )
 
 
@@ -67,12 +66,16 @@ def _nearest(level: Vector) -> Vector:
 @inline
 def fold(rule: Rule, value: Vector, level: Vector) -> Vector:
     """The value itself, or its residual as 0, -1, 1, -2, ... → 0, 1, 2, 3, ... modulo 2**32."""
+    if not rule.predicted:
+        return value
     residual = value - _nearest(level)
     return where(level >= rule.threshold, (residual << 1) ^ (residual >> 31), value)
 
 
 @inline
 def unfold(rule: Rule, folded: Vector, level: Vector) -> Vector:
+    if not rule.predicted:
+        return folded
     residual = view(view(folded, np.uint32) >> 1, np.int32) ^ (0 - (folded & 1))
     return where(level >= rule.threshold, residual + _nearest(level), folded)
 

@@ -37,8 +37,8 @@ def _run(
 ) -> tuple[Interval, int]:
     (interval, stream), (neighbours, watched, memory) = coder, around
     first = _first(around)
-    distances = (np.array(part, np.int64) for part in (neighbours, watched))
-    image = Image(labels, first, labels.size - _WIDTH, *distances, novel.view(labels.dtype))
+    near, rows = np.array(neighbours, np.int64), np.array(watched, np.int64)
+    image = Image(labels, first, labels.size - _WIDTH, near, rows, novel.view(labels.dtype))
     contexts = (_RANKS << len(neighbours)) + runs.CONTEXTS
     states = mixtures.start(contexts, (_RANKS << _PARENT_NEIGHBOURS) - 1, memory, stream)
     return _scan(image, states, interval, trace)

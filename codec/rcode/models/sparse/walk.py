@@ -135,25 +135,39 @@ def _gather(
 
 
 def scatter(gaps: np.ndarray, entries: np.ndarray, order: Order, out: np.ndarray) -> None:
-    words = _words(out.reshape(-1))
+    words, cursors = _words(out.reshape(-1)), np.empty((order.class_widths.size, 3), np.int64)
     words[:] = 0
-    if _scatter(gaps, _words(entries), order, words) != gaps.size:
+    if not _scatter(gaps, _words(entries), order, cursors, words):
         raise FormatError("the data is damaged: a sparse block's gaps run past its end")
 
 
 @kernel
-def _scatter(gaps: np.ndarray, entries: np.ndarray, order: Order, out: np.ndarray) -> np.uint32:
-    """Return the number of entries placed."""
-    index, cell, first_column = np.uint32(0), -1, np.uint64(0)
-    for width in order.class_widths:
-        while index < gaps.size and cell + gaps[index] + 1 < width * order.rows.size:
-            cell += gaps[index] + 1
-            rank = np.uint32(cell) // np.uint32(width)
-            column = np.uint64(np.uint32(cell) - rank * np.uint32(width))
-            if order.columns.size:
-                column = np.uint64(order.columns[first_column + column])
-            out[order.rows[rank] * np.uint64(order.width) + column] = entries[index]
-            index = np.uint32(index + 1)
-        cell -= width * order.rows.size
-        first_column += np.uint64(width)
-    return index
+def _scatter(
+    gaps: np.ndarray, entries: np.ndarray, order: Order, cursors: np.ndarray, out: np.ndarray
+) -> bool:
+    """Fill the table a row at a time, which stays in cache; say if every entry had a place.
+
+    A class's cursor holds its next index, its last, and its latest cell less the present row's.
+    """
+    index, cell = 0, -1
+    for group, width in enumerate(order.class_widths):
+        cursors[group, 0], cursors[group, 2] = index, cell
+        while index < gaps.size and cell + gaps[np.uint64(index)] + 1 < width * order.rows.size:
+            index, cell = index + 1, cell + gaps[np.uint64(index)] + 1
+        cursors[group, 1], cell = index, cell - width * order.rows.size
+    if index < gaps.size:
+        return False
+    for row in order.rows:
+        row_start, first_column = row * order.width, 0
+        for group, width in enumerate(order.class_widths):
+            index, end, cell = cursors[group, 0], cursors[group, 1], cursors[group, 2]
+            while index < end and cell + gaps[np.uint64(index)] + 1 < width:
+                cell += gaps[np.uint64(index)] + 1
+                column = (
+                    order.columns[np.uint64(first_column + cell)] if order.columns.size else cell
+                )
+                out[np.uint64(row_start + column)] = entries[np.uint64(index)]
+                index += 1
+            cursors[group, 0], cursors[group, 2] = index, cell - width
+            first_column += width
+    return True

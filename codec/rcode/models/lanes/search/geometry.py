@@ -43,10 +43,11 @@ def essential(shape: tuple[int, ...]) -> tuple[int, ...]:
     return (math.prod(sides[:-2]), *sides[-2:]) if len(sides) > 2 else tuple(sides)
 
 
-def lanes_for(size: int, coded_bytes: float) -> int:
+def lanes_for(size: int, coded_bytes: float, hurried: bool = False) -> int:
     """As many lanes as the block can pay for, or needs in order to be fast."""
     needed = MAX_LANES if size >= FULL_SPEED_SIZE else min(size // _VALUES_A_LANE, _FEW_LANES)
-    lanes = min(max(needed, int(coded_bytes) // _BYTES_A_LANE, 1), MAX_LANES)
+    affordable = int(coded_bytes) // (_BYTES_A_LANE // 4 if hurried else _BYTES_A_LANE)
+    lanes = min(max(needed, affordable, 1), MAX_LANES)
     return 1 << lanes.bit_length() - 1
 
 
@@ -55,7 +56,7 @@ def geometry_of(shape: tuple[int, ...]) -> Geometry:
     """The walk with the most lanes that keeps nearly all neighbours; `shape` is `essential`."""
     size = math.prod(shape)
     strides = [math.prod(shape[axis:]) for axis in range(len(shape), 0, -1)]
-    lanes = lanes_for(size, size)
+    lanes = lanes_for(size, size, hurried=True)
     while True:
         walks = [(Walk.WAVEFRONT, width) for width in strides[1:] if _fits(size, width, lanes)]
         walks += [(Walk.BANDS, width) for width in strides[1:] if width >= _MIN_BAND * lanes]

@@ -26,6 +26,7 @@ _TERM_BITS = 64  # and a term, with the nodes behind it
 _SPARE_TOKENS = 8  # beyond those that the points had
 _WORTH_THE_TIME = 0.997  # the size at which a more elaborate recipe starts to win
 _FINE_TOKENS_FROM = 2**15  # values, enough to learn twice as many counts
+_HURRIED_FROM = 2**15  # values, from which lanes may cost 1% of the size
 _SHORT = 4096  # values; the search would take longer than the coding
 _WINDOWS, _SIGMAS = (1, 4, 32), 3
 _MEMORY, _BORROWING, _MAX_THINNING = 16, 32, 4
@@ -56,7 +57,7 @@ def fit(values: np.ndarray) -> Recipe:
     # Markers come in patches, so a context says whether the neighbours are markers.
     neighbours = [(1,), (0, 1)][: len(geometry.axes)] if best.tokens.marker is not None else []
     fields = tuple(Field(*geometry.place(*steps), 1) for steps in neighbours)
-    lanes = min(geometry.lanes, lanes_for(values.size, best.bits / 8))
+    lanes = min(geometry.lanes, lanes_for(values.size, best.bits / 8, values.size >= _HURRIED_FROM))
     layout = (lanes, geometry.walk, geometry.width)
     affordable = int(best.bits / best.contexts.fitted / _BITS_A_THINNED_COUNT)
     learning = Learning(_MEMORY, _BORROWING, min((affordable >> 1).bit_length(), _MAX_THINNING))
