@@ -47,6 +47,7 @@ FILES = {
     "two pgm": (PGM * 2, None, [COUNTS, COUNTS]),
     "npz": (NPZ, None, [COUNTS, COUNTS.T]),
     "tar": (saved(tar, b"words " * 3000, saved(np.save, COUNTS)), None, [COUNTS]),
+    "tar of images": (saved(tar, PGM, b"words " * 9000, PGM), None, [COUNTS, COUNTS]),
     "raw": (COUNTS.tobytes() + b"!", RawLayout(np.dtype("u2"), (-1, 101)), [COUNTS]),
     "bit stream": (np.packbits(BITS).tobytes(), RawLayout(bits=True), [BITS.ravel()]),
     "padded bits": (PBM[18:], RawLayout(None, (200, 101), True), [BITS]),
@@ -91,6 +92,14 @@ def test_text_is_cut_at_line_ends():
     cut = list(segments(Trickle(saved(np.savetxt, COUNTS, "%d"))))
     assert len(cut) > 5
     assert all(segment.data[-1] == ord("\n") for segment in cut)
+
+
+def test_the_tables_in_a_tar_are_segments_of_their_own():
+    table, words = saved(np.savetxt, COUNTS, "%d", ","), b"some 2 words, " * 9000
+    data = saved(tar, words, table, b"1,2", table, words)
+    cut = list(segments(io.BytesIO(data)))
+    assert [bytes(segment.data) for segment in cut if segment.view is None] == [table, table]
+    assert (len(cut), b"".join(segment.data for segment in cut)) == (5, data)
 
 
 def test_padding_bits_that_are_set_are_restored():

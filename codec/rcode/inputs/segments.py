@@ -2,12 +2,13 @@
 
 import io
 import math
+import sys
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from rcode.inputs import netpbm, npy
+from rcode.inputs import netpbm, npy, tar
 from rcode.inputs.raw import RawLayout
 from rcode.models.view import BIT_STREAM, View, rows_in
 
@@ -22,7 +23,11 @@ DENSE_CELLS = 0.85
 HEAD_BYTES = 2**16  # what a stream holds is judged from this much
 MARGIN_BYTES = 2**12  # a header or trailer this short shares a segment with its array
 LEAST_ARRAY_BYTES = 2**13  # but for the first, smaller arrays are better coded together
+# A tar's member leaves its neighbours, where zstd may find repeats, only if it is plainly numbers.
+LEAST_MEMBER_BYTES = 2**15
+LEAST_MEMBER_SIGNS = 0.6
 
+_TABLE_SIGNS = b"0123456789,;|\t\r\n.-"
 _SIGNS = b"0123456789", b",;|\t"
 _NO_NUMBERS = View(np.dtype(np.uint8), rows=0)
 
@@ -32,6 +37,13 @@ class Segment(NamedTuple):
 
     data: np.ndarray
     view: View | None = None
+
+
+class _Text(NamedTuple):
+    """A table in an archive."""
+
+    start: int
+    size: int
 
 
 class _Source:
@@ -72,12 +84,18 @@ def segments(
     head = bytes(source.peek(HEAD_BYTES))
     if raw is not None:
         yield from _rows(source, _raw_view(raw, head))
-    elif head.startswith((b"PK\3\4", npy.MAGIC)) or head[257:262] == b"ustar":
+    elif head.startswith((b"PK\3\4", npy.MAGIC)) or tar.is_tar(head):
         yield from _archive(source)
     else:
         yield from _images(source)
-    while source.peek(1):
-        yield Segment(source.take(_unmarked_size(source)))
+    yield from _unmarked(source, sys.maxsize)
+
+
+def _unmarked(source: _Source, size: int) -> Iterator[Segment]:
+    while size and source.peek(1):
+        data = source.take(min(size, _unmarked_size(source)))
+        size -= data.size
+        yield Segment(data)
 
 
 def _unmarked_size(source: _Source) -> int:
@@ -118,22 +136,38 @@ def _images(source: _Source) -> Iterator[Segment]:
 
 
 def _archive(source: _Source) -> Iterator[Segment]:
-    """Zip and tar keep uncompressed members whole, so arrays are found by their own headers."""
+    """Zip and tar keep uncompressed members whole, so numbers are found by their own headers."""
     least = 1
     while source.peek(1):
-        view = _first_array(source.peek(2 * MARGIN_BYTES).tobytes(), least)
-        view = view or _first_array(source.peek(HEAD_BYTES).tobytes(), least)
-        view = view or _first_array(source.peek(SEGMENT_BYTES).tobytes(), least)
-        if view is None:
+        reaches = 2 * MARGIN_BYTES, HEAD_BYTES, SEGMENT_BYTES // 16, SEGMENT_BYTES  # cheapest first
+        windows = (source.peek(reach).tobytes() for reach in reaches)
+        found = next(filter(None, (_first_numbers(window, least) for window in windows)), None)
+        if found is None:
             # Stop short of a header that the end of the window may have cut.
             at_end = len(source.peek(SEGMENT_BYTES)) < SEGMENT_BYTES
             yield Segment(source.take(SEGMENT_BYTES - (not at_end) * MARGIN_BYTES), _NO_NUMBERS)
             continue
-        if view.start > 2 * MARGIN_BYTES:
-            yield Segment(source.take(view.start), _NO_NUMBERS)
-            view = view._replace(start=0)
-        yield from _rows(source, view)
+        if isinstance(found, _Text) or found.start > 2 * MARGIN_BYTES:
+            yield Segment(source.take(found.start), _NO_NUMBERS)
+            found = found._replace(start=0)
+        yield from (
+            _unmarked(source, found.size) if isinstance(found, _Text) else _rows(source, found)
+        )
         least = LEAST_ARRAY_BYTES
+
+
+def _first_numbers(window: bytes, least_bytes: int) -> View | _Text | None:
+    array = _first_array(window, least_bytes)
+    for start, size in tar.members(window[: array.start] if array else window):
+        if size < LEAST_MEMBER_BYTES or window.startswith(npy.MAGIC, start):
+            continue
+        head = window[start : start + LEAST_MEMBER_BYTES]
+        image = netpbm.read_header(head)
+        if image and not image.is_plain and 0 < _array_bytes(image.view) <= size:
+            return image.view._replace(start=start + image.view.start)
+        if len(head.translate(None, _TABLE_SIGNS)) < (1 - LEAST_MEMBER_SIGNS) * len(head):
+            return _Text(start, size)
+    return array
 
 
 def _first_array(window: bytes, least_bytes: int) -> View | None:
