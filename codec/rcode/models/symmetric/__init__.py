@@ -19,7 +19,7 @@ def suits(values: np.ndarray) -> bool:
     few = slice(None, None, len(values) // _GLANCE)
     if not np.array_equal(values[few], values[:, few].T):
         return False
-    from rcode.models import mirror
+    from rcode.models.symmetric import mirror
 
     return mirror.is_symmetric(values)
 
@@ -40,7 +40,7 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded:
 
 
 def decode(payload: memoryview, out: np.ndarray) -> None:
-    from rcode.models import mirror
+    from rcode.models.symmetric import mirror
 
     side, reader = math.isqrt(out.size), wire.Reader(payload)
     if side * side != out.size or side < 2:
