@@ -6,6 +6,7 @@ from unittest import mock
 
 import numpy as np
 
+import rcode
 from rcode.container import reading, split
 from rcode.container.source import Source
 
@@ -14,6 +15,11 @@ from rcode.container.source import Source
 def small_blocks(values):
     with mock.patch.multiple(split, BLOCK_VALUES=values, BLOCK_BYTES=8 * values):
         yield
+
+
+def in_blocks(data, values=8):
+    with small_blocks(values):
+        return rcode.compress(data)
 
 
 def counts(*shape, seed=0):

@@ -1,22 +1,18 @@
 import contextlib
 import io
-import random
+import re
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 import rcode
-from frames import blocks_of, counts, flipped, noise, npy_bytes, small_blocks
+import specimens
+from frames import blocks_of, counts, flipped, in_blocks, noise, npy_bytes, small_blocks
+from processes import python
 from rcode import files
 from rcode.container import salvage
 from rcode.container.source import Source
-from rcode_cli import damage
-
-
-def in_blocks(data, values=8):
-    with small_blocks(values):
-        return rcode.compress(data)
+from rcode.models.catalog import Model
 
 
 def appended():
@@ -63,6 +59,19 @@ def test_every_flipped_bit_is_refused_or_harmless(name):
         with contextlib.suppress(rcode.FormatError):
             restored = rcode.decompress(damaged, threads=1)
             assert (restored if type(restored) is bytes else npy_bytes(restored)) == expected
+
+
+@pytest.mark.parametrize("model", Model, ids=lambda model: model.name.lower())
+def test_no_cut_or_flip_of_a_model_gives_wrong_data(model):
+    [blob] = specimens.frozen(f"model-{model.name.lower()}").values()
+    assert [block.model for block in blocks_of(blob)] == [model]
+    expected = restore(blob)
+    for length in range(len(blob)):
+        with pytest.raises(rcode.FormatError):
+            restore(blob[:length])
+    for bit in range(8 * len(blob)):
+        with contextlib.suppress(rcode.FormatError):
+            assert restore(flipped(blob, *divmod(bit, 8))) == expected
 
 
 @pytest.mark.parametrize("order", [(0, 2, 1, 3), (0, 1, 3), (0, 1, 1, 2, 3), (0, 1, 2)])
@@ -152,42 +161,9 @@ def test_salvage_guesses_the_header_of_a_stream():
     assert (loss.start, loss.stop) == (0, 64)
 
 
-class AnyChecksum:
-    def __ne__(self, other):
-        return False
-
-
-def read_every_way(blob):
-    readers = [
-        lambda: rcode.decompress(blob, threads=1, max_bytes=2**16),
-        lambda: list(files.restored(Source(blob), threads=1, max_bytes=2**16)),
-        lambda: rcode.ArrayReader(io.BytesIO(blob), threads=1, max_bytes=2**16)[...],
-        lambda: rcode.info(blob),
-        lambda: list(map(damage.describe, salvage.Survey(Source(blob)).losses)),
-    ]
-    refusals = 0
-    for read in readers:
-        try:
-            read()
-        except ValueError as error:
-            if not isinstance(error, rcode.FormatError) and "dense array" not in str(error):
-                raise
-            refusals += 1
-    return refusals
-
-
-def test_mutated_frames_whose_checksums_pass_raise_only_format_errors(monkeypatch):
-    matrices = [sparse.csr_array(np.eye(3, width, dtype=np.uint8)) for width in (3, 400)]
-    blobs = [make() for make in FRAMES.values()] + list(map(rcode.compress, matrices))
-    monkeypatch.setattr("rcode.container.reading.checksum", lambda *_: AnyChecksum())
-    chance = random.Random(0)
-    refusals = []
-    for _ in range(3000):
-        blob = bytearray(chance.choice(blobs))
-        for _ in range(chance.randint(1, 3)):
-            place = chance.randrange(chance.choice([min(12, len(blob)), len(blob)]))
-            blob[place : place + chance.choice([0, 1, 1, 1])] = chance.choice(
-                [b"", b"\0", b"\1", chance.randbytes(1), chance.randbytes(1)]
-            )
-        refusals.append(read_every_way(bytes(blob)))
-    assert min(refusals) == 0 < max(refusals)
+@pytest.mark.recompiles
+def test_a_short_run_of_the_fuzzer_finds_nothing():
+    report = python("fuzz.py", "--quick", "--inputs", "1500", NUMBA_BOUNDSCHECK="1").decode()
+    accepted = dict(re.findall(r"^(\w+): (\d+) accepted, \d+ refused, 0 failed", report, re.M))
+    assert set(accepted) > {"frames", *(model.name.lower() for model in Model)}
+    assert "0" not in accepted.values()

@@ -1,12 +1,13 @@
 import io
-import subprocess
 import sys
 
 import numpy as np
 import pytest
 
 import rcode
+from blocks import checked
 from frames import assert_identical, counts
+from processes import python
 from rcode import wire
 from rcode.container import block, split
 from rcode.container.header import Header, Kind
@@ -14,6 +15,11 @@ from rcode.container.writing import FrameWriter
 from rcode.models import zstd
 from rcode.models.catalog import MAX_BLOCK_VALUES, Coded, Model
 from rcode.models.choice import Settings
+from rcode.models.lanes import recipe as lanes
+from rcode.models.mixing import encode as encode_by_mixing
+from rcode.models.mixing import header as mixing
+from rcode.models.parts import with_dtype
+from specimens import forged
 
 BYTE = np.dtype(np.uint8)
 
@@ -56,21 +62,77 @@ def test_a_tiny_file_that_declares_a_huge_array_is_refused(shape):
         rcode.decompress(blob)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
-def test_an_array_larger_than_memory_is_refused():
+def refusal_within_2_gb(blob):
+    """The error's message. The cap on processor time is there to fail rather than to hang."""
+    if sys.platform != "linux":
+        pytest.skip("needs RLIMIT_AS")
     script = """if True:
         import resource, sys, rcode
         resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+        resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
         try:
-            rcode.decompress(sys.stdin.buffer.read())
+            rcode.decompress(sys.stdin.buffer.read(), threads=1)
         except rcode.FormatError as error:
             print(error)
     """
+    return python("-c", script, given=blob, OPENBLAS_NUM_THREADS="1").decode()
+
+
+def test_an_array_larger_than_memory_is_refused():
     blob = frame_of_zeros(Header(Kind.VECTOR, BYTE, (2**34,)), MAX_BLOCK_VALUES, is_sound=False)
-    result = subprocess.run(
-        [sys.executable, "-c", script], input=blob, capture_output=True, check=True
-    )
-    assert b"more than fits in memory" in result.stdout
+    assert "more than fits in memory" in refusal_within_2_gb(blob)
+
+
+def slow_mixing():
+    """The most values, contexts and selectors, and 32 decisions a value that cost no bits."""
+    lines = b"set histories 1\nset table 23\n" + b"context node\n" * 32 + b"select node\n" * 8
+    header = mixing.Header(mixing.Plan("empty", amendment=lines), top=2**32 - 1)
+    return Model.MIXING, mixing.write_header(header) + bytes(40)
+
+
+def slow_lanes():
+    node = lanes.Node(((lanes.Tap(lanes.VALUES, 0, 1), 0.0),) * 31)
+    recipe = lanes.Recipe(1, lanes.Walk.BANDS, 0, lanes.Learning(9, 0, 0), (node,) * 15)
+    return Model.LANES, lanes.write(recipe) + b"\xff" * 400
+
+
+def wide_text():
+    """A table of two cells a byte, in 64 bits, whose constant part is as large again."""
+    part = Coded(Model.PALETTE, b"\0" + Coded(Model.STORED, bytes(8)).nested())
+    return Model.TEXT, wire.varint(2 * MAX_BLOCK_VALUES, 1, 0) + with_dtype(part, np.dtype("i8"))
+
+
+HOSTILE = [
+    (slow_mixing, "u4", "too short"),
+    (slow_lanes, "?", "out of range"),
+    (wide_text, "u1", "fits in memory"),
+]
+
+
+@pytest.mark.parametrize(("make", "dtype", "cause"), HOSTILE)
+def test_a_tiny_file_with_a_costly_model_is_refused(make, dtype, cause):
+    assert cause in refusal_within_2_gb(forged(MAX_BLOCK_VALUES, *make(), dtype))
+
+
+def test_decisions_count_towards_the_work_of_a_mixing_block():
+    with pytest.raises(rcode.FormatError, match="too short"):
+        rcode.decompress(forged(2**20, *slow_mixing(), "u4"))
+
+
+def test_a_mixing_block_is_padded_to_its_work():
+    values = np.arange(2**21) == 5
+    coded = checked(encode_by_mixing(values), values)
+    assert coded.payload.endswith(bytes(9))
+    with pytest.raises(rcode.FormatError, match="too short"):
+        checked(coded._replace(payload=coded.payload[:-1]), values)
+
+
+def test_parts_cannot_multiply_a_block():
+    steps = zstd.encode(np.zeros(2**16, np.uint8))
+    for _ in range(2):
+        steps = Coded(Model.TRANSPOSED, steps.nested())
+    with pytest.raises(rcode.FormatError, match="parts are larger"):
+        rcode.decompress(forged(1, Model.PALETTE, wire.varint(2**16 - 1) + steps.nested()))
 
 
 def test_positions_past_32_bits():

@@ -48,6 +48,10 @@ def finish(coder: Coder) -> bytes:
     return decisions.finish(interval, coder.stream).ljust(least, b"\0")
 
 
+def most_work(coder: Coder) -> int:
+    return len(coder.stream) * WORK_A_BYTE
+
+
 def model_bits(coder: Coder) -> float:
     """The sum of -log2 q over the decisions so far."""
     state = coder.registers[0]

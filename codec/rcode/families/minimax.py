@@ -94,7 +94,7 @@ def log_jeffreys_integral(family: Any, low: float, high: float) -> float:
     if isinstance(family, Scalar):
         return exact.log(family.arc(high) - family.arc(low))
     half = family.alphabet() / 2
-    return half * math.log(math.pi) - math.lgamma(half)
+    return half * exact.log(math.pi) - exact.log_gamma(half)
 
 
 def dimension(family: Any) -> int:

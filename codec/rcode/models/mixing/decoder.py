@@ -42,7 +42,9 @@ def _decode_indexes(header: Header, stream: memoryview, roles: np.ndarray, out: 
         program = recipe.load(plan.recipe, plan.amendment)
         flat_roles = arranged(roles, plan).ravel() if roles.size else roles
         grid = grid_of(out, plan, header.top)
-        if not engine.run(program, grid, binary.reader(stream), indexes, flat_roles):
+        coder = binary.reader(stream)
+        is_paid_for = out.size <= binary.most_work(coder)  # known before anything is compiled
+        if not (is_paid_for and engine.run(program, grid, coder, indexes, flat_roles)):
             raise FormatError("the data is damaged: a block is too short for its values")
     target = arranged(out, plan)
     target[...] = indexes.reshape(target.shape)

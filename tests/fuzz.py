@@ -1,0 +1,253 @@
+"""A seeded fuzzer. It mutates sound inputs, and any error but a clean refusal is a finding.
+
+    NUMBA_BOUNDSCHECK=1 python tests/fuzz.py --inputs 50000 [TARGET]...
+
+Payloads go straight to their decoders and frames pass any checksum, so nothing is shielded.
+"""
+
+import contextlib
+import io
+import random
+import tempfile
+import time
+import traceback
+import warnings
+from collections import Counter, defaultdict
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import click
+import numpy as np
+
+import rcode
+import specimens
+from frames import npy_bytes
+from rcode import files, jit, vector, wire
+from rcode.container import salvage
+from rcode.container.source import Source
+from rcode.inputs.reading import read_numbers
+from rcode.inputs.segments import segments
+from rcode.models import catalog, named, parts
+from rcode.models.catalog import Model
+from rcode_cli import damage
+
+MOST_SEED_BYTES = 1500
+# Some models skip most of their values, and have no smaller specimens.
+MOST_SEED_VALUES = {Model.EDGES: 40_000, Model.REGIONS: 5000, Model.SPARSE: 100_000}
+USUAL_SEED_VALUES = 2500
+ODD_DTYPES = (*parts.DTYPES, *map(np.dtype, ("c8", "S3", "M8[s]", "u1,u2")))
+EDGE_NUMBERS = (0, 1, 2, 15, 16, 31, 32, 63, 64, 127, 128, 255, 2**16, 2**26, 2**31, 2**32, 2**63)
+SIGNS = [*(bytes([sign]) for sign in b'\n\r\t ,;"#%.-+e09\0'), b"NA", b"9" * 20, b"1e999", b"\n\n"]
+
+
+def mutated(chance, data):
+    data = bytearray(data)
+    for _ in range(chance.choice((1, 1, 1, 2, 3, 8))):
+        # Headers come first, and steer the most.
+        at = chance.randrange(min(chance.choice((12, 48, len(data))), len(data)) + 1)
+        other = chance.randrange(len(data) + 1)
+        match chance.randrange(12):
+            case 0 | 1 | 2 if at < len(data):
+                data[at] ^= 1 << chance.randrange(8)
+            case 3 | 4 if at < len(data):
+                data[at] = (data[at] + chance.choice((-1, 1))) % 256
+            case 5:
+                data[at : at + 1] = wire.varint(chance.choice(EDGE_NUMBERS))
+            case 6:
+                data[at : at + chance.randrange(2)] = chance.choice(SIGNS)
+            case 7:
+                del data[at : at + chance.choice((1, 2, 8, len(data)))]
+            case 8:
+                data[at:at] = data[other : other + chance.randint(1, 16)]
+            case 9:
+                data[at:] = chance.choice((chance.randbytes(1) * 64, chance.randbytes(64)))
+            case _:
+                data[at : at + 1] = chance.randbytes(1)
+    return bytes(data)
+
+
+class AnyChecksum:
+    def __ne__(self, other):
+        return False
+
+
+def any_checksum(*_):
+    return AnyChecksum()
+
+
+def read_every_way(blob):
+    readers = [
+        lambda: rcode.decompress(blob, threads=1, max_bytes=2**16),
+        lambda: list(files.restored(Source(blob), threads=1, max_bytes=2**16)),
+        lambda: rcode.ArrayReader(io.BytesIO(blob), threads=1, max_bytes=2**16)[...],
+        lambda: rcode.info(blob),
+        lambda: list(map(damage.describe, salvage.Survey(Source(blob)).losses)),
+    ]
+    refusals = 0
+    for read in readers:
+        try:
+            read()
+        except ValueError as error:
+            if not isinstance(error, rcode.FormatError) and "dense array" not in str(error):
+                raise
+            refusals += 1
+    return refusals
+
+
+# A target takes the generator of chances and a seed, and says whether its input was accepted.
+
+
+def decode_payload(model, chance, seed):
+    payload, shape, dtype = seed
+    if chance.random() < 0.1:
+        dtype = chance.choice(ODD_DTYPES)
+    elif chance.random() < 0.1:
+        shape = tuple(chance.choice((1, 2, 3, 16, 33)) for _ in range(chance.randint(1, 2)))
+    payload = memoryview(mutated(chance, payload) if chance.random() < 0.95 else payload)
+    with contextlib.suppress(rcode.FormatError):
+        catalog.describe(model, payload)
+    first, second = np.zeros(shape, dtype), np.ones(shape, dtype)
+    try:
+        catalog.decode(model, payload, first)
+    except rcode.FormatError:
+        return False
+    catalog.decode(model, payload, second)
+    assert first.tobytes() == second.tobytes(), "the result depends on what the memory held"
+    return True
+
+
+def parse_frames(chance, blob):
+    with mock.patch("rcode.container.reading.checksum", any_checksum):
+        return not read_every_way(mutated(chance, blob))
+
+
+def cut_into_segments(chance, data):
+    data = mutated(chance, data)
+    assert b"".join(segment.data.data for segment in segments(io.BytesIO(data))) == data
+    return True
+
+
+def read_file(path, chance, data):
+    path.write_bytes(mutated(chance, data))
+    try:
+        values, _ = read_numbers(path, chance.choice((None, None, None, 2, "a")))
+    except ValueError:
+        return False
+    assert values.size
+    assert values.dtype.kind in "biuf"
+    return True
+
+
+def round_trip(chance, data):
+    data = mutated(chance, data)
+    assert rcode.decompress(rcode.compress(data, threads=1), threads=1) == data
+    return True
+
+
+def payloads_in(blobs):
+    """Every small block and part, by its model."""
+    found, decode = defaultdict(dict), catalog.decode
+
+    def note(model, payload, out):
+        most = MOST_SEED_VALUES.get(model, USUAL_SEED_VALUES)
+        if len(payload) <= MOST_SEED_BYTES and out.size <= most:
+            found[model][bytes(payload), out.shape, out.dtype] = None
+        decode(model, payload, out)
+
+    with mock.patch.object(catalog, "decode", note):
+        for blob in blobs:
+            specimens.digest(blob)
+    return found
+
+
+def targets(folder, blobs):
+    """Each target by name, with its seeds."""
+    inputs = [*specimens.inputs().values(), npy_bytes(np.eye(20, dtype="u2"))]
+    frames = [blob for blob in blobs if len(blob) < 300 and rcode.info(blob).original_bytes < 2500]
+    return {
+        **{
+            model.name.lower(): (partial(decode_payload, model), list(seeds))
+            for model, seeds in sorted(payloads_in(blobs).items())
+        },
+        "frames": (parse_frames, frames),
+        "segments": (cut_into_segments, inputs),
+        "read_numbers": (partial(read_file, Path(folder, "input")), inputs),
+        "round_trip": (round_trip, inputs),
+    }
+
+
+@contextlib.contextmanager
+def only_pairs_of(blobs):
+    """Refuse the other named pairs, each of which would compile kernels of its own."""
+    known, decode = {seed[0][:1] for seed in payloads_in(blobs)[Model.NAMED]}, named.decode
+
+    def decode_known(payload, out):
+        decode(payload if bytes(payload[:1]) in known else payload[:0], out)
+
+    with mock.patch.object(named, "decode", decode_known):
+        yield
+
+
+@jit.inline
+def _read_inlined(array, way):
+    if way == 0:
+        return array[len(array)]
+    return vector.lane(vector.load(array, len(array) - 7 if way == 1 else -1, 8), 0)
+
+
+@jit.helper
+def _read_in_helper(array, way):
+    return array[len(array)] if way == 3 else _read_inlined(array, way)
+
+
+@jit.kernel
+def _read_outside(array, way):
+    return _read_in_helper(array, way)
+
+
+def require_bounds_checks():
+    """A stray index must surface from helpers, from inlined functions and from vector loads."""
+    for way in range(4):
+        with contextlib.suppress(IndexError):
+            _read_outside(np.zeros(32, np.int32)[8:24], way)
+            raise click.ClickException("indexes are not checked: set NUMBA_BOUNDSCHECK=1")
+
+
+def run(name, target, seeds, numbers):
+    """Print the counts, and each different error with the number of its input."""
+    outcomes, places, slowest = Counter(), set(), (0.0, 0)
+    for number in numbers:
+        chance, start = random.Random(number), time.process_time()
+        try:
+            outcomes["accepted" if target(chance, chance.choice(seeds)) else "refused"] += 1
+        except Exception as error:
+            outcomes["failed"] += 1
+            if (place := traceback.extract_tb(error.__traceback__)[-1][:2]) not in places:
+                places.add(place)
+                click.echo(f"{name}, input {number}: {traceback.format_exc(-3)}")
+        slowest = max(slowest, (time.process_time() - start, number))
+    counts = ", ".join(f"{outcomes[word]} {word}" for word in ("accepted", "refused", "failed"))
+    click.echo(f"{name}: {counts}; input {slowest[1]} took longest, {slowest[0]:.3f} s")
+    return outcomes["failed"]
+
+
+@click.command(help=__doc__)
+@click.argument("names", metavar="[TARGET]...", nargs=-1)
+@click.option("--inputs", default=1000, help="For each target.")
+@click.option("--first", default=0, help="The first input's number, which is its seed.")
+@click.option("--quick", is_flag=True, help="Compile less: one named pair, and no encoder.")
+def main(names, inputs, first, quick):
+    require_bounds_checks()
+    frozen = specimens.frozen()
+    blobs = [blob for name, blob in frozen.items() if not (quick and "named-" in name)]
+    with tempfile.TemporaryDirectory() as folder, only_pairs_of(blobs):
+        known = targets(folder, blobs)
+        warnings.simplefilter("error", RuntimeWarning)
+        names = names or [name for name in known if not (quick and name == "round_trip")]
+        failures = sum(run(name, *known[name], range(first, first + inputs)) for name in names)
+    raise SystemExit(bool(failures))
+
+
+if __name__ == "__main__":
+    main()
