@@ -35,15 +35,14 @@ def spelled_out(
         raise click.UsageError(error.msg + hint) from None
 
     modes = [_MODES[flag] for flag, _ in given if flag in _MODES]
+    name = modes[-1] if modes else "compress"
+    # `tar -I "rcode --level max"` adds -d to the same words, so another command's options pass.
+    idle = set(known).difference(options[name]) if name != "compress" else set(_MODES)
     if not modes and files and files[0] in names and not Path(files[0]).exists():
         name, *files = files  # its options came first
-    else:
-        name = modes[-1] if modes else "compress"
     words = [name]
     for flag, value in given:
-        # `tar -I "rcode --level max"` adds -d to the same words to decompress.
-        is_idle = name != "compress" and modes and flag in known and flag not in options[name]
-        if flag not in _MODES and not is_idle:
+        if flag not in idle:
             words += [flag, value] if known.get(flag) else [flag]
     return [*words, "--", *files]
 

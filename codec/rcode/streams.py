@@ -143,7 +143,7 @@ class _Writer(io.BufferedIOBase):
         return True
 
     def seekable(self) -> bool:
-        """It never seeks, but only so does a text layer `tell`, and start UTF-16 with its mark."""
+        """It never seeks, but a text layer needs this to `tell` and to write UTF-16's mark."""
         return self._is_text
 
     def tell(self) -> int:

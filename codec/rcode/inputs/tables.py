@@ -85,7 +85,7 @@ def _load(texts: list[str], columns: Columns, data: list[int]) -> np.ndarray | N
             )
         except (ValueError, OverflowError):
             continue
-        exact = dtype is np.int64 or not (abs(values) >= EXACT_FLOATS).any()
+        exact = dtype is np.int64 or not (np.abs(values) >= EXACT_FLOATS).any()
         if values.shape == (len(texts), columns.width) and exact:
             return values[:, data]
     return None
