@@ -190,3 +190,14 @@ def test_identifiers_cost_their_choice_and_one_copy_each():
     rng = np.random.default_rng(0)
     identifiers = rng.choice(rng.integers(2**63, size=4096), 200_000)
     assert restored(identifiers)[0] < 1.01 * (200_000 * 12 / 8 + 4096 * 8)
+
+
+def test_a_block_that_is_unlike_its_sample_gets_a_second_look(monkeypatch):
+    from rcode.models.lanes.search import survey
+
+    rng = np.random.default_rng(0)
+    wave = np.cumsum(rng.normal(size=600_000) * 30).astype(np.int32)
+    wave[:200_000] = rng.normal(size=200_000) * 3
+    expected = restored(wave)[0]
+    monkeypatch.setattr(survey, "sample_of", lambda values, size: values[:size])
+    assert restored(wave)[0] < 1.1 * expected

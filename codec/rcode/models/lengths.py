@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode import exact
+from rcode import exact, wire
 from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS
 from rcode.coders.interleaved import SLOT_BITS
 from rcode.families.minimax import log_symbols_sum
-from rcode.models import catalog, choice, default, edges, lanes, mixing, regions
+from rcode.models import catalog, choice, default, edges, mixing, regions
 from rcode.models.catalog import Coded, Model
+from rcode.models.lanes import recipe as recipes
 from rcode.models.lanes.recipe import Tokens
 
 
@@ -27,7 +28,7 @@ def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     parts: list[tuple[np.ndarray, Coded]] = []
     reshaped = default.encode(values, lambda *part: parts.append(part))
     lengths = [
-        (_of_lanes if coded.model == Model.LANES else _of_image)(part)
+        _of_lanes(part, coded) if coded.model == Model.LANES else _of_image(part)
         for part, coded in parts
         if coded.payload in reshaped.payload  # it is not if the whole was smaller stored
     ]
@@ -46,10 +47,10 @@ def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     return Lengths(description, ideal + besides, model, coded, minimax)
 
 
-def _of_lanes(values: np.ndarray) -> tuple[float, float, float, float]:
+def _of_lanes(values: np.ndarray, coded: Coded) -> tuple[float, float, float, float]:
     from rcode.models.lanes import machine
 
-    recipe = lanes.recipe_for(values)
+    recipe = recipes.read(wire.Reader(coded.payload))
     encoding = machine.encode(recipe, values, traced=True)
     contexts, tokens = encoding.trace[encoding.trace[:, 0] < recipe.contexts].T
     symbols = np.count_nonzero(np.bincount(tokens)) if recipe.tokens else 2

@@ -10,19 +10,27 @@ from rcode.models.catalog import Coded, Model
 from rcode.models.lanes import recipe as recipes
 from rcode.models.lanes.recipe import Recipe
 
-
-def recipe_for(values: np.ndarray) -> Recipe:
-    from rcode.models.lanes.search import bits, numbers
-
-    return (bits if values.dtype == bool else numbers).fit(values)
+_MISLED = 1.12  # coded size over the estimate, from which the sample was unlike the block
+_SECOND_LOOK = 8  # times the first sample
 
 
 def encode(values: np.ndarray) -> Coded:
     """Code booleans, or integers that are int32 once viewed as signed."""
+    from rcode.models.lanes.search import bits, numbers
+
+    if values.dtype == bool:
+        return Coded(Model.LANES, _payload(bits.fit(values), values))
+    recipe, expected_bits = numbers.fit(values)
+    payload = _payload(recipe, values)
+    if 8 * len(payload) > _MISLED * expected_bits:
+        payload = min(payload, _payload(numbers.fit(values, _SECOND_LOOK)[0], values), key=len)
+    return Coded(Model.LANES, payload)
+
+
+def _payload(recipe: Recipe, values: np.ndarray) -> bytes:
     from rcode.models.lanes import machine
 
-    recipe = recipe_for(values)
-    return Coded(Model.LANES, recipes.write(recipe) + machine.encode(recipe, values).data)
+    return recipes.write(recipe) + machine.encode(recipe, values).data
 
 
 def decode(payload: memoryview, out: np.ndarray) -> None:

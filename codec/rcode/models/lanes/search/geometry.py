@@ -19,7 +19,7 @@ _MIN_STRIP = 64  # rows; each strip's first lacks the row above
 _MAX_REACH = 2**21  # values back to a neighbour, so that the history stays small
 _SCOUTS, _FEW_SCOUTS = 4096, 8  # values that show where the background is
 _MAX_PATCHES = 32  # along one axis
-_PATCH_LENGTHS = (4, 32, 128)  # least lengths of a patch, along the last three axes
+_PATCH_LENGTHS = (4, 16, 128)  # least lengths of a patch, along the last three axes
 _LEAST_SIDES = {1: (1,), 2: (96, 1), 3: (8, 16, 1)}  # least sample lengths, by dimensions
 
 

@@ -1,5 +1,6 @@
 """Finds a recipe for integers: a prediction by regression, then the contexts that pay."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ from rcode.models.lanes.tokens import rule_of
 _MAX_CONTEXTS = 1024
 _MAX_ALPHABET = 250
 _LARGE = 16  # counts from here on have raw bits, so more than their rate may matter
-_SOME = 32  # one non-zero in this many
+_SOME = 8  # one non-zero in this many
+_FEW = 64
 _SUBTRACT_FROM = 24.0  # a Poisson peak is narrower than a token from about here
 _SCALE_BITS = 24  # what a scale adds to a recipe
 _TERM_BITS = 64  # and a term, with the nodes behind it
@@ -40,12 +42,13 @@ class _Candidate(NamedTuple):
     contexts: Contexts
 
 
-def fit(values: np.ndarray) -> Recipe:
+def fit(values: np.ndarray, effort: int = 1) -> tuple[Recipe, float]:
+    """A recipe, and the bits that its sample promises: infinity if that was the whole block."""
     outline = outline_of(values)
     is_short = values.size <= _SHORT and values.ndim == 1
     if is_short and outline == Tokens(1) and values.min() >= 0 and _is_shuffled(values):
-        return _one_context(values)
-    survey = Survey(values, outline)
+        return _one_context(values), math.inf
+    survey = Survey(values, outline, effort)
     best, *others = _candidates(survey)
     for other in others:
         if other.bits < best.bits * _WORTH_THE_TIME:
@@ -61,9 +64,10 @@ def fit(values: np.ndarray) -> Recipe:
     layout = (lanes, geometry.walk, geometry.width)
     affordable = int(best.bits / best.contexts.fitted / _BITS_A_THINNED_COUNT)
     learning = Learning(_MEMORY, _BORROWING, min((affordable >> 1).bit_length(), _MAX_THINNING))
-    return features.pruned(
-        Recipe(*layout, learning, tuple(graph.nodes), fields, best.contexts.scales, best.tokens)
+    recipe = Recipe(
+        *layout, learning, tuple(graph.nodes), fields, best.contexts.scales, best.tokens
     )
+    return features.pruned(recipe), best.bits if survey.sample.size < values.size else math.inf
 
 
 def _is_shuffled(values: np.ndarray) -> bool:
@@ -105,7 +109,7 @@ def _candidates(survey: Survey) -> Iterator[_Candidate]:
             yield _candidate(survey, logarithm, values, outline)
 
     is_steady = np.count_nonzero(np.abs(values - left) * 4 > values) * 2 < occupied
-    if not is_count or is_steady or np.count_nonzero(values < 0) * _SOME > occupied:
+    if not is_count or is_steady or np.count_nonzero(values < 0) * _FEW > occupied:
         signal = levels.fit_signal(table, survey.size, survey.domain)
         graph = signal.graph(survey.geometry)
         planes = features.spread_features(graph)

@@ -8,16 +8,17 @@ from rcode.models.lanes.search.features import Domain, level_features
 from rcode.models.lanes.search.geometry import essential, geometry_of, sample_of
 
 _SAMPLE_SHARE, _LEAST_SAMPLE = 32, 2**17
-_POINT_SHARE, _LEAST_POINTS = 256, 2**13
+_POINT_SHARE, _LEAST_POINTS = 256, 2**12
 
 
 class Survey:
-    def __init__(self, values: np.ndarray, outline: Tokens) -> None:
+    def __init__(self, values: np.ndarray, outline: Tokens, effort: int = 1) -> None:
         values = values.reshape(essential(values.shape))
         self.size, self.outline = values.size, outline
         self.domain = Domain.SIGNED if outline.origin else Domain.COUNTS
-        self.sample = sample_of(values, max(values.size // _SAMPLE_SHARE, _LEAST_SAMPLE))
-        self.points = max(values.size // _POINT_SHARE, _LEAST_POINTS)
+        self.sample = sample_of(values, effort * max(values.size // _SAMPLE_SHARE, _LEAST_SAMPLE))
+        least = _LEAST_POINTS * (1 if values.size <= _LEAST_SAMPLE else 2)
+        self.points = effort * max(values.size // _POINT_SHARE, least)
         # An axis can be within reach in the sample and not in the block.
         whole, part = geometry_of(values.shape), geometry_of(self.sample.shape)
         axes = min(len(whole.axes), len(part.axes))
