@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.coders.interleaved import GROUP
 from rcode.jit import inline
-from rcode.vector import Vector, full, load_scalar_as, store, with_lane
+from rcode.vector import load_scalar_as, lowest_one, store
 
 _SLACK = 8  # each access touches a whole 64-bit word
 
@@ -38,51 +37,27 @@ def has(raw: RawBits, size: int) -> bool:
 
 
 @inline
-def _bits_at(raw: RawBits, at: int, count: int) -> int:
-    return (load_scalar_as(raw.buffer, at >> 3, np.int64) >> (at & 7)) & ((1 << count) - 1)
-
-
-@inline
-def read_one(raw: RawBits, count: int) -> int:
-    raw.cursor[0] += count
-    return _bits_at(raw, raw.cursor[0] - count, count)
-
-
-@inline
-def read(raw: RawBits, counts: np.ndarray, first: int) -> Vector:
-    """A vector of numbers, with the lengths counts[first : first + GROUP]."""
-    at, numbers = raw.cursor[0], full(GROUP, np.int32(0))
-    for lane in range(GROUP):
-        count = np.int64(np.uint8(counts[np.uint64(first + lane)]))
-        numbers = with_lane(numbers, lane, np.int32(_bits_at(raw, at, count)))
-        at += count
-    raw.cursor[0] = at
-    return numbers
-
-
-@inline
-def _append(raw: RawBits, at: int, pending: int, count: int, bits: int) -> tuple[int, int]:
-    """`pending` holds the bits of the byte that `at` is in."""
-    pending |= bits << (at & 7)
-    store(raw.buffer, at >> 3, pending)
-    return at + count, pending >> ((at & 7) + count & ~7)
-
-
-@inline
-def _pending(raw: RawBits) -> tuple[int, int]:
+def read(raw: RawBits, counts: np.ndarray, numbers: np.ndarray, lanes: int) -> None:
+    """For each lane in the mask, read its count of bits into the low bits of its number."""
     at = raw.cursor[0]
-    return at, np.int64(raw.buffer[at >> 3]) & (1 << (at & 7)) - 1
+    while lanes:
+        lane = lowest_one(np.uint64(lanes))
+        lanes &= lanes - 1
+        bits = load_scalar_as(raw.buffer, at >> 3, np.int64) >> (at & 7)
+        numbers[lane] |= bits & (1 << counts[lane]) - 1
+        at += counts[lane]
+    raw.cursor[0] = at
 
 
 @inline
-def write_one(raw: RawBits, count: int, bits: int) -> None:
-    at, pending = _pending(raw)
-    raw.cursor[0] = _append(raw, at, pending, count, np.int64(bits))[0]
-
-
-@inline
-def write(raw: RawBits, counts: np.ndarray, numbers: np.ndarray, size: int) -> None:
-    at, pending = _pending(raw)
-    for lane in range(size):
-        at, pending = _append(raw, at, pending, counts[lane], np.int64(numbers[lane]))
+def write(raw: RawBits, counts: np.ndarray, numbers: np.ndarray, lanes: int) -> None:
+    """For each lane in the mask, write its number in its count of bits."""
+    at = raw.cursor[0]
+    pending = raw.buffer[at >> 3] & (1 << (at & 7)) - 1  # the bits of the byte that `at` is in
+    while lanes:
+        lane = lowest_one(np.uint64(lanes))
+        lanes &= lanes - 1
+        pending |= np.int64(numbers[lane]) << (at & 7)
+        store(raw.buffer, at >> 3, pending)
+        at, pending = at + counts[lane], pending >> ((at & 7) + counts[lane] & ~7)
     raw.cursor[0] = at

@@ -12,7 +12,7 @@ from rcode.models.choice import Settings
 
 # Larger blocks let models learn more; smaller ones save memory and share out among threads.
 BLOCK_VALUES = 2**24
-BLOCK_BYTES = 2**25
+BLOCK_BYTES = 24 * 2**20
 MAX_BLOCK_BYTES = dtypes.MAX_ITEM_BYTES
 
 

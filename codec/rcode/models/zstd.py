@@ -35,7 +35,7 @@ _contexts = _Contexts()
 def encode(values: np.ndarray, level: int = LEVEL, prefix: bytes = b"") -> Coded:
     """Code any values. Matches may reach into `prefix`, which `decode` then needs too."""
     plain = stored.plain_bytes(values).data
-    once = _compressor(level, prefix).compress(plain)[len(_MAGIC) :]
+    once = memoryview(_compressor(level, prefix).compress(plain))[len(_MAGIC) :]
     if _TWICE_ABOVE_BYTES < len(once) < len(plain) // _TWICE_ABOVE_RATIO:
         twice = _contexts.compressor.compress(once)[len(_MAGIC) :]
         if len(twice) < len(once):

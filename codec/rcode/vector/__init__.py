@@ -18,7 +18,6 @@ from rcode.vector.elements import (
     total,
     view,
     where,
-    with_lane,
 )
 from rcode.vector.memory import (
     gather,
@@ -66,5 +65,4 @@ __all__ = [
     "transpose",
     "view",
     "where",
-    "with_lane",
 ]

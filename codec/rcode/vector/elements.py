@@ -109,16 +109,6 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
 
 
 @primitive
-def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Any:
-    """A copy of the vector with vector[lane] = value."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.insert_element(arguments[0], arguments[2], arguments[1])
-
-    return vector(vector, lane, value), emit
-
-
-@primitive
 def total(_: Any, vector: Any) -> Any:
     """vector.sum(), by halves, so that every CPU rounds alike."""
 

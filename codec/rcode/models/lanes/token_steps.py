@@ -10,6 +10,7 @@ from rcode.coders.raw_bits import RawBits
 from rcode.jit import inline
 from rcode.models.lanes import token_mixtures, tokens
 from rcode.models.lanes.contexts import Program
+from rcode.models.lanes.recipe import MAX_LANES
 from rcode.models.lanes.step import Lanes, Step, is_present, lot_of, remember
 from rcode.models.lanes.token_mixtures import TokenMixtures
 from rcode.models.lanes.tokens import ESCAPED_TOKEN_BITS, MARKER_TOKEN, MAX_RAW_BYTES, Rule
@@ -20,12 +21,14 @@ from rcode.vector import (
     gather,
     load,
     lowest_one,
+    rarely,
     store,
     to_bits,
     where,
 )
 
 _WARM_UP_BITS = 16  # learning thins once more each time the count of values doubles from here
+_ESCAPE_COUNTS = np.full(MAX_LANES, ESCAPED_TOKEN_BITS, np.int32)
 
 
 class TokenEncoder(NamedTuple):
@@ -109,7 +112,7 @@ def encode(coder: TokenEncoder, program: Program, lanes: Lanes, step: Step) -> b
         store(lanes.symbol, lane, token)
         store(lanes.raw_count, lane, raw_count)
         store(lanes.raw, lane, low_bits)
-        inexact |= to_bits(raw_count > 0)
+        inexact |= to_bits(raw_count > 0) << lane
         row = token_mixtures.row_of(mixtures, load(lanes.context, lane, GROUP))
         store(lanes.lookup, lane, row + where(token < mixtures.escape, token, mixtures.escape))
     for lane in range(0, step.lanes, GROUP):
@@ -120,50 +123,52 @@ def encode(coder: TokenEncoder, program: Program, lanes: Lanes, step: Step) -> b
         store(stream.intervals, at + lane, interval)
     stream.cursor[0] = at + max(step.lanes, GROUP)
 
-    escaped = escapes != 0
-    while escapes:
-        lane = lowest_one(escapes)
-        escapes &= escapes - 1
-        row = token_mixtures.row_of(mixtures, lanes.context[lane])
-        stream.intervals[at + lane] = token_mixtures.interval(mixtures, row + mixtures.escape)
-        raw_bits.write_one(raw, ESCAPED_TOKEN_BITS, lanes.symbol[lane])
-    if inexact:
-        raw_bits.write(raw, lanes.raw_count, lanes.raw, step.lanes)
-    _learn(mixtures, lanes, step, escaped)
+    if rarely(escapes != 0):
+        for lane in range(step.lanes):
+            if escapes >> lane & 1:
+                entry = token_mixtures.row_of(mixtures, lanes.context[lane]) + mixtures.escape
+                stream.intervals[at + lane] = token_mixtures.interval(mixtures, entry)
+        raw_bits.write(raw, _ESCAPE_COUNTS, lanes.symbol, escapes)
+    raw_bits.write(raw, lanes.raw_count, lanes.raw, inexact)
+    _learn(mixtures, lanes, step, escapes != 0)
     return True
 
 
 def decode(coder: TokenDecoder, program: Program, lanes: Lanes, step: Step) -> bool:
     rule, mixtures, stream, raw = coder
     _find_symbols(mixtures, lanes, step)
-    at, escapes, inexact = stream.cursor[0], 0, 0
+    at, escapes, large = stream.cursor[0], 0, 0
     for lane in range(0, step.lanes, GROUP):
         start, size = interleaved.start_and_size(load(lanes.interval, lane, GROUP))
         at = interleaved.advance(lanes.state, lane, start, size, stream.words, at)
         symbol = load(lanes.symbol, lane, GROUP)
         escapes |= to_bits(symbol == mixtures.escape) << lane
-        inexact |= to_bits(symbol >= 4 << rule.fineness)
+        large |= to_bits(symbol >= 4 << rule.fineness)
     stream.cursor[0] = at
+    if rarely(escapes != 0):
+        for lane in range(step.lanes):
+            if escapes >> lane & 1:
+                lanes.symbol[lane] = 0
+        raw_bits.read(raw, _ESCAPE_COUNTS, lanes.symbol, escapes)
 
-    escaped = escapes != 0
-    while escapes:
-        lanes.symbol[lowest_one(escapes)] = raw_bits.read_one(raw, ESCAPED_TOKEN_BITS)
-        escapes &= escapes - 1
-    has_raw = escaped or inexact != 0
-    for lane in range(0, step.lanes, GROUP):
-        token = load(lanes.symbol, lane, GROUP)
-        folded = tokens.without_marker(token) if rule.marked else token
-        if has_raw:
-            least, raw_count = tokens.join(rule, folded)
+    has_raw = escapes | large != 0
+    if has_raw:
+        inexact = 0
+        for lane in range(0, step.lanes, GROUP):
+            token = tokens.without_marker(rule, load(lanes.symbol, lane, GROUP))
+            least, raw_count = tokens.join(rule, token)
+            store(lanes.raw, lane, least)
             store(lanes.raw_count, lane, raw_count)
-            folded = least | raw_bits.read(raw, lanes.raw_count, lane)
-        level = _level(program, rule, step, lane)
+            inexact |= to_bits(raw_count > 0) << lane
+        raw_bits.read(raw, lanes.raw_count, lanes.raw, inexact)
+    for lane in range(0, step.lanes, GROUP):
+        token, level = load(lanes.symbol, lane, GROUP), _level(program, rule, step, lane)
+        folded = load(lanes.raw, lane, GROUP) if has_raw else tokens.without_marker(rule, token)
         value = _remember(program, rule, step, lane, level, folded, token == MARKER_TOKEN)
         store(step.values, step.value_at + lane, value + rule.origin)
-    _learn(mixtures, lanes, step, escaped)
-    return interleaved.has_words(stream, step.lanes) and raw_bits.has(
-        raw, step.lanes * MAX_RAW_BYTES
-    )
+    _learn(mixtures, lanes, step, escapes != 0)
+    has_raw_bits = raw_bits.has(raw, step.lanes * MAX_RAW_BYTES)
+    return has_raw_bits and interleaved.has_words(stream, step.lanes)
 
 
 @inline

@@ -109,5 +109,5 @@ def with_marker(token: Vector, is_marker: Vector) -> Vector:
 
 
 @inline
-def without_marker(token: Vector) -> Vector:
-    return token + where(token >= MARKER_TOKEN, -1, 0)
+def without_marker(rule: Rule, token: Vector) -> Vector:
+    return token + where(token >= MARKER_TOKEN, -1, 0) if rule.marked else token
