@@ -63,7 +63,11 @@ def test_any_integer_escapes():
 
 
 @pytest.mark.parametrize(
-    "prediction", [[], [math.nan], [-0.1, 1], [math.inf], [[1]], rcode.Bins([0, 0], [1])]
+    "prediction",
+    [
+        *([], [math.nan], [0.5, math.nan], [-0.1, 1], [math.inf], [[1]]),
+        *(rcode.Bins(edges, [1]) for edges in ([0, 0], [0, 1.5], np.arange(2.0), [0, 1, 2])),
+    ],
 )
 def test_bad_predictions_are_refused(prediction):
     with pytest.raises(ValueError, match=r"prediction|probabilities|edges"):
@@ -100,6 +104,21 @@ def test_forecasts_and_running_regret():
     assert forecaster.probability(-1) == 0
     report = rcode.report(np.array([3, 1, 4]), family="poisson")
     assert forecaster.regret_bits == pytest.approx(report.regret_bits, abs=1e-12)
+
+
+@pytest.mark.parametrize("mean", [3, 500, 1e6])
+def test_a_forecast_lists_the_whole_law(mean):
+    forecaster = rcode.Forecaster("poisson", "jeffreys")
+    forecaster.update([int(mean)] * 4)
+    edges, masses = forecaster.predict()
+    truth = stats.nbinom(4 * mean + 0.5, 4 / 5)
+    np.testing.assert_allclose(masses, np.diff(truth.cdf(edges - 1)), atol=1e-6)
+    assert masses.sum() == pytest.approx(1, abs=1e-7)
+
+
+def test_bins_may_span_signed_and_unsigned_integers():
+    wide, values = Fixed(rcode.Bins([-1, 2**64], [1])), [-1, 2**64 - 1]
+    assert rcode.Decoder(wide, encoded(wide, values)).decode(2) == values
 
 
 def test_real_values_get_densities():

@@ -62,6 +62,11 @@ class Forecaster:
 
     def update(self, value: Any) -> None:
         """Learn one value, or several in order."""
+        if self._is_usual(value):
+            self.model_bits += self._run.nats(np.array([value])).item() / LN2
+            self.seen += 1
+            self._counts[value] += 1
+            return
         values = self._checked(value)
         self.model_bits += math.fsum(self._run.nats(values).tolist()) / LN2
         self.seen += values.size
@@ -79,9 +84,12 @@ class Forecaster:
     def regret_bits(self) -> float:
         return self.model_bits - self.ideal_bits
 
+    def _is_usual(self, value: Any) -> bool:
+        return type(value) is int and self._whole and self._usual[0] <= value <= self._usual[1]
+
     def _checked(self, value: Any) -> np.ndarray:
         values = np.asarray(value).reshape(-1)
-        if type(value) is int and self._whole and self._usual[0] <= value <= self._usual[1]:
+        if self._is_usual(value):
             return values
         try:
             values = whole_numbers(values, self._pair.family) if self._whole else values * 1.0

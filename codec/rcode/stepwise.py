@@ -1,7 +1,7 @@
 """Coding value by value under any predictor, with no frame, through constriction's range coder."""
 
 import bisect
-import itertools
+import functools
 import math
 import operator
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from rcode.errors import FormatError
 
 MAX_BINS = 1 << 22  # constriction gives each at least one of 2²⁴ parts
 
-_MAX_WEIGHT = 1e300  # so that the sum is finite too
+_MAX_WEIGHT = 1e300  # of all bins together; constriction needs a finite sum
 _WORD = np.dtype("<u4")
 _DIGIT_BITS = 12  # a uniform number is coded in digits that 24-bit probabilities resolve well
 _MAX_ESCAPE_BITS = 65  # any integer of 64 bits, with its sign
@@ -59,16 +59,13 @@ class _Prediction:
         if array.ndim != 1 or not 0 < array.size <= MAX_BINS:
             raise ValueError(f"a prediction is 1 to {MAX_BINS:,} numbers, not shape {array.shape}")
         chances = array.tolist()  # lists are quicker than arrays at the usual sizes
-        if not all(0 <= chance <= _MAX_WEIGHT for chance in chances):
+        if not (min(chances) >= 0 and sum(chances) <= _MAX_WEIGHT):  # a NaN shows in the sum
             raise ValueError(f"probabilities must be finite and not negative, unlike {array}")
         self.escape = len(chances)
-        self.edges = range(self.escape + 1) if edges is None else np.asarray(edges).tolist()
-        if len(self.edges) != self.escape + 1 or not all(
-            isinstance(low, int) and low < high for low, high in itertools.pairwise(self.edges)
-        ):
-            raise ValueError("the edges of Bins must be rising integers, one more than the masses")
-        chances.append(max(1 - math.fsum(chances), 0))
-        self.model = stream.model.Categorical(np.array(chances), perfect=False)
+        self.edges = range(self.escape + 1) if edges is None else _checked(edges, self.escape)
+        weights = np.empty(self.escape + 1)
+        weights[:-1], weights[-1] = array, max(1 - math.fsum(chances), 0.0)
+        self.model = stream.model.Categorical(weights, perfect=False)
 
     def bin_of(self, value: int) -> int:
         index = bisect.bisect_right(self.edges, value) - 1
@@ -79,13 +76,27 @@ class _Prediction:
         return self.edges[index], self.edges[index + 1] - self.edges[index]
 
 
-def _digits(size: int) -> Iterable[tuple[int, int]]:
+def _checked(edges: Sequence[int] | np.ndarray, bins: int) -> list[int]:
+    refusal = "the edges of Bins must be rising integers, one more than the masses"
+    try:
+        is_plain = isinstance(edges, np.ndarray) and edges.dtype.kind in "iu" and edges.ndim == 1
+        listed = np.asarray(edges).tolist() if is_plain else list(map(operator.index, edges))
+    except TypeError:
+        raise ValueError(refusal) from None
+    if len(listed) != bins + 1 or not all(map(operator.lt, listed, listed[1:])):
+        raise ValueError(refusal)
+    return listed
+
+
+@functools.lru_cache
+def _digits(size: int) -> list[tuple[int, int]]:
     """The shift and the radix of each digit of a number below `size`, highest first."""
-    shift = (size - 1).bit_length()
+    digits, shift = [], (size - 1).bit_length()
     while shift:
         shift, above = max(shift - _DIGIT_BITS, 0), shift
         is_top = size - 1 >> above == 0
-        yield shift, (size - 1 >> shift) + 1 if is_top else 1 << above - shift
+        digits.append((shift, (size - 1 >> shift) + 1 if is_top else 1 << above - shift))
+    return digits
 
 
 class Encoder:
@@ -168,7 +179,7 @@ class Decoder:
             raise FormatError("the data is damaged, or was coded under another predictor") from None
 
     def _decode_uniform(self, size: int) -> int:
-        return sum(
-            self._decode_symbol(stream.model.Uniform(radix)) << shift
-            for shift, radix in _digits(size)
-        )
+        number = 0
+        for shift, radix in _digits(size):
+            number += self._decode_symbol(stream.model.Uniform(radix)) << shift
+        return number

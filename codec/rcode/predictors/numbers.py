@@ -7,11 +7,13 @@ import numpy as np
 
 from rcode import exact, jit
 from rcode.coders import cells, laws, serial
+from rcode.coders.cells import Cell
+from rcode.coders.laws import Law
 from rcode.coders.serial import Coder
 from rcode.coders.stream import Stream
 from rcode.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
 from rcode.predictors.base import NumberRule
-from rcode.records import shared_inline
+from rcode.records import shared, shared_inline
 
 # How many values came, their sum, and what rounding has lost of that sum.
 Tally = tuple[float, float, float]
@@ -19,6 +21,7 @@ Tally = tuple[float, float, float]
 _TWO_TO_64 = float(1 << 64)
 _FORECAST_FLOOR = 1 / (1 << 32)  # a forecast ends at a cell with less mass
 _PIECES = 32  # into which a forecast cuts a wide cell
+_SIDE_BINS = 1 << 12  # the most that a forecast lists on each side of the centre
 _SPELLED_LENGTHS = 32  # the bit lengths that a forecast of a first value lists
 
 
@@ -68,35 +71,62 @@ def _measure(rule: Any, tally: Tally, values: np.ndarray, whole: bool) -> tuple[
     return nats, tally
 
 
-@jit.kernel
-def _forecast(rule: Any, seen: float, total: float, starts: np.ndarray, masses: np.ndarray) -> int:
-    """List bins outwards from the centre, and return how many. `starts` gets both ends of each."""
-    scratch = np.empty(laws.SCRATCH_SIZE)
-    law = rule.law(seen, total, scratch)
-    centre = max(law.first, min(laws.whole(law.centre), law.last))
-    count = 0
-    for x in (centre - 1, centre):
-        rising = x == centre
-        while count + _PIECES <= len(masses):
-            cell = cells.cell_of(rule, law, x, scratch)
-            if not cell.found:
-                break
-            width = cell.last - cell.first + 1
-            step = (width + _PIECES - 1) // _PIECES
-            for first in range(cell.first, cell.last + 1, step):
-                stop = min(first + step, cell.last + 1)
-                starts[count, 0], starts[count, 1] = first, stop
-                masses[count] = cell.after - cell.before
-                if width > 1:
-                    masses[count] = laws.mass_below(rule, law, cell.first, cell.last, stop, scratch)
-                    masses[count] -= laws.mass_below(
-                        rule, law, cell.first, cell.last, first, scratch
-                    )
-                count += 1
-            if cell.after - cell.before < _FORECAST_FLOOR:
-                break
-            x = cell.last + 1 if rising else cell.first - 1
+@shared
+def _list_from_zero(rule: Any, tally: Tally, edges: np.ndarray, masses: np.ndarray) -> int:
+    """List small counts by the rule's ratio, if it has one, and return how many."""
+    seen, total, _ = tally
+    mass, parameter = rule.zero_mass(seen, total)
+    before, count = 0.0, 0
+    edges[0] = 0
+    while mass > _FORECAST_FLOOR or (mass > 0 and before < 0.5):
+        if count == cells.MAX_STEPS:  # a tail this long is better served by wide cells
+            return 0
+        edges[count + 1], masses[count] = count + 1, mass
+        before += mass
+        mass *= rule.mass_ratio(seen, parameter, float(count))
+        count += 1
     return count
+
+
+@shared
+def _list_cell(
+    rule: Any, law: Law, cell: Cell, edges: np.ndarray, masses: np.ndarray, fit: np.ndarray
+) -> None:
+    """Cut a cell into as many bins as `masses` holds."""
+    edges[0], masses[0] = cell.first, cell.after - cell.before
+    step = (cell.last - cell.first + 1) // len(masses)
+    for piece in range(1, len(masses) + 1):
+        edges[piece] = cell.first + piece * step if piece < len(masses) else cell.last + 1
+        if cell.first < cell.last:
+            above = laws.mass_below(rule, law, cell.first, cell.last, edges[piece], fit)
+            below = laws.mass_below(rule, law, cell.first, cell.last, edges[piece - 1], fit)
+            masses[piece - 1] = max(above - below, 0.0)
+
+
+@jit.kernel
+def _forecast(rule: Any, tally: Tally) -> tuple[np.ndarray, np.ndarray]:
+    """The edges and masses of bins, listed outwards from the centre."""
+    edges, masses = np.empty(2 * _SIDE_BINS + 1, np.int64), np.empty(2 * _SIDE_BINS)
+    start, stop = 0, _list_from_zero(rule, tally, edges, masses)
+    if not stop:
+        scratch = np.empty(laws.SCRATCH_SIZE)
+        law = rule.law(tally[0], tally[1], scratch)
+        centre = max(law.first, min(laws.whole(law.centre), law.last))
+        start = stop = _SIDE_BINS
+        for x in (centre - 1, centre):
+            rising = x == centre
+            while (len(masses) - stop if rising else start) >= _PIECES:
+                cell = cells.cell_of(rule, law, x, scratch)
+                if not cell.found:
+                    break
+                pieces = min(cell.last - cell.first + 1, _PIECES)
+                place = stop if rising else start - pieces
+                _list_cell(rule, law, cell, edges[place:], masses[place : place + pieces], scratch)
+                start, stop = min(start, place), max(stop, place + pieces)
+                if cell.after - cell.before < _FORECAST_FLOOR:
+                    break
+                x = cell.last + 1 if rising else cell.first - 1
+    return edges[start : stop + 1].copy(), masses[start:stop].copy()
 
 
 class NumberRun:
@@ -133,14 +163,11 @@ class NumberRun:
 
     def forecast(self) -> tuple[np.ndarray, np.ndarray]:
         """The edges of bins that hold nearly all of the next value's mass, and their masses."""
-        if self._spells_next:
-            return _spelled_forecast(self.rule.family.signed)
-        ends, masses = np.empty((1 << 13, 2), np.int64), np.empty(1 << 13)
-        count = _forecast(self.rule, *self._tally[:2], ends, masses)
-        if not count:
-            return _spelled_forecast(self.rule.family.signed)
-        order = np.argsort(ends[:count, 0])
-        return np.append(ends[order, 0], ends[order[-1], 1]), np.maximum(masses[order], 0)
+        if not self._spells_next:
+            edges, masses = _forecast(self.rule, self._tally)
+            if masses.size:
+                return edges, masses
+        return _spelled_forecast(self.rule.family.signed)
 
 
 def _spelled_forecast(signed: bool) -> tuple[np.ndarray, np.ndarray]:
