@@ -43,19 +43,25 @@ def test_enlarging_the_range_removes_the_loss_at_its_edge(n, excess):
     assert enlarged.worst_bits - enlarged.asymptote_bits == pytest.approx(excess, abs=0.006)
 
 
-@pytest.mark.parametrize("family", ["bernoulli", "poisson", "gaussian", "exponential"])
+@pytest.mark.parametrize(
+    "family", ["bernoulli", "categorical", "poisson", "gaussian", "exponential"]
+)
 def test_expected_regret_has_the_2_pi_e_form(family):
     found = row(family, "jeffreys", 10_000)
-    assert found.asymptote_bits - found.expected_asymptote_bits == pytest.approx(0.7213, abs=1e-4)
+    gap = 0.72135 * (3 if family == "categorical" else 1)
+    assert found.asymptote_bits - found.expected_asymptote_bits == pytest.approx(gap, abs=1e-4)
     assert found.expected_bits == pytest.approx(found.expected_asymptote_bits, abs=1e-3)
 
 
-def test_expected_regret_by_enumeration():
-    sequences = [np.array(bits) for bits in itertools.product((0, 1), repeat=6)]
-    lengths = [
-        rcode.report(x, family="bernoulli", predictor="last-step").model_bits for x in sequences
-    ]
-    assert row("bernoulli", "last-step", 6).expected_bits == pytest.approx(np.mean(lengths) - 6)
+@pytest.mark.parametrize(
+    ("family", "predictor", "symbols"),
+    [("bernoulli", "last-step", 2), ("categorical:symbols=3", "tilted", 3)],
+)
+def test_expected_regret_by_enumeration(family, predictor, symbols):
+    sequences = map(np.array, itertools.product(range(symbols), repeat=5))
+    lengths = [rcode.report(x, family=family, predictor=predictor).model_bits for x in sequences]
+    expected = np.mean(lengths) - 5 * math.log2(symbols)
+    assert row(family, predictor, 5).expected_bits == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("family", "slope"), [("gaussian", 9 / 8), ("exponential", 9 / 32)])

@@ -96,7 +96,7 @@ def test_the_default_model_shows_what_contexts_gain():
 def test_any_data_has_a_report(data, family):
     report = rcode.report(data, family=family)
     assert report.file_bytes == len(rcode.compress(data, family=family))
-    assert f"{report.values:,} values" in str(report)
+    assert str(report).startswith(f"{report.values:,} value")
 
 
 def test_reports_add_up_and_pickle():
@@ -140,6 +140,16 @@ def test_the_command_ranks_and_plots(table, tmp_path):
     said = run(table, "--column", "hits", "--family", "poisson", "--rank", "--plot", plot).stdout
     assert "geometric, snml" in said
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_plot_leaves_out_starts_that_the_predictor_refuses(table, tmp_path):
+    pair = "--family", "poisson", "--predictor", f"nml:low={COUNTS.mean() - 0.01},high=9"
+    assert run(table, "--column", "hits", *pair, "--plot", tmp_path / "nml.svg").exit_code == 0
+
+
+def test_a_range_that_no_sequence_reaches_has_no_minimax():
+    report = rcode.report(np.array([1]), family="poisson", predictor="jeffreys:low=0.2,high=0.4")
+    assert report.minimax_bits is None
 
 
 def test_the_command_names_a_bad_value(table):

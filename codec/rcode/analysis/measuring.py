@@ -1,5 +1,6 @@
 """`rcode.report`: measures data under the default model or a named pair."""
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -91,4 +92,8 @@ def growth(data: Any, points: int = 24, **options: Any) -> list[Report]:
     if options.get("family") is not None or array.ndim == 0 or len(array) < points:
         array = array.reshape(-1)
     lengths = np.unique(np.geomspace(1, max(len(array), 1), points).round().astype(int))
-    return [report(array[:length], **options) for length in lengths]
+    reports = []
+    for length in lengths[:-1]:
+        with contextlib.suppress(ValueError):  # the mean of a short start may leave nml's range
+            reports.append(report(array[:length], **options))
+    return [*reports, report(array, **options)]

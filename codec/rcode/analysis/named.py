@@ -56,6 +56,7 @@ def modelled(given: Pair, values: np.ndarray, sample: Sample | None = None) -> R
     ideal_nats = sample.ideal_nats(family)
     if sample.whole:  # quadrature can lift a certain bin a hair above one
         nats, ideal_nats = max(0.0, nats), max(0.0, ideal_nats)
+    minimax_nats = minimax.log_sum(family, sample.size, *means)
     return Report(
         model=str(fitted),
         family=fitted.family.name,
@@ -67,7 +68,8 @@ def modelled(given: Pair, values: np.ndarray, sample: Sample | None = None) -> R
         parameter_bits=parameter_bits,
         coded_bits=None,
         file_bytes=None,
-        minimax_bits=minimax.log_sum(family, sample.size, *means) / LN2,
+        # No sequence this short may have a mean in a narrow range.
+        minimax_bits=minimax_nats / LN2 if math.isfinite(minimax_nats) else None,
         mean_range=None if family.alphabet() and means == (0, family.highest()) else means,
         bound=bound.formula,
         bound_bits=bound.nats / LN2 + parameter_bits,

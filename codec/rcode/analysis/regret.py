@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rcode import exact
 from rcode.analysis import worst_case
 from rcode.exact import LN2
 from rcode.families import minimax
 from rcode.families.base import Scalar
+from rcode.families.binomial import Binomial
 from rcode.families.inverse_gaussian import InverseGaussian
 from rcode.families.sample import least
 from rcode.histogram import Histogram
@@ -64,6 +66,7 @@ class _Worst(NamedTuple):
     mean: float | None = None
     is_exhaustive: bool = True
     average: Regrets | None = None  # over the sequences that have each sum
+    under_uniform: float | None = None  # the expected regret, for three symbols or more
 
 
 def regret(
@@ -87,6 +90,8 @@ def regret(
         next(end for end in ends if end is not None)
         for ends in zip((low, high), own, usual, strict=True)
     )
+    if not low < high:
+        raise ValueError(f"the range [{low:g}, {high:g}] is empty: give a low and a greater high")
     means = Nml(low, high).mean_range(core)
     if means != (core.lowest, core.highest()):
         Nml(low, high).require_finite_integral(core)
@@ -109,10 +114,11 @@ def _row(pair: Pair, family: Any, length: int, means: tuple[float, float]) -> Ro
     if not 1 <= length <= MAX_LENGTH:
         raise ValueError(f"a length must be from 1 to {MAX_LENGTH:,}, not {length:,}")
     worst = _worst(pair, family, length, means)
-    expected = None
+    expected, worst_expected = worst.under_uniform and worst.under_uniform / LN2, None
     if worst.average:
         truths = _spaced(family, *means, _TRUE_MEANS)
-        expected = [_expected(family, length, mean, worst.average) / LN2 for mean in truths]
+        each = [_expected(family, length, mean, worst.average) / LN2 for mean in truths]
+        expected, worst_expected = each[_TRUE_MEANS // 2], max(each)
     bound = pair.predictor.bound(family, length, means, family.discrete)
     asymptote = minimax.asymptote(family, length, *means)
     return Row(
@@ -126,8 +132,8 @@ def _row(pair: Pair, family: Any, length: int, means: tuple[float, float]) -> Ro
         asymptote_bits=asymptote / LN2,
         bound=bound.formula,
         bound_bits=bound.nats / LN2,
-        expected_bits=expected[_TRUE_MEANS // 2] if expected else None,
-        worst_expected_bits=max(expected) if expected else None,
+        expected_bits=expected,
+        worst_expected_bits=worst_expected,
         expected_asymptote_bits=(asymptote - minimax.dimension(family) / 2) / LN2,
     )
 
@@ -173,7 +179,20 @@ def _of_symbols(rule: SymbolRule, length: int) -> _Worst:
 
     most = min(rule.symbols, length)
     peak = round(least(lambda used: -nats(round(used)), 1, most).x)
-    return _Worst(max(map(nats, (1, peak, most))), is_exhaustive=False)
+    expected = _under_uniform(rule, length) if isinstance(rule, Additive) else None
+    return _Worst(max(map(nats, (1, peak, most))), is_exhaustive=False, under_uniform=expected)
+
+
+def _under_uniform(rule: Additive, length: int) -> float:
+    """The expected regret of a Dirichlet mixture, which is a sum over each symbol's count."""
+    symbols, a = rule.symbols, rule.constant
+    counts, chances, _ = _law_of_sum(Binomial(1), length, 1 / symbols)
+    each = [
+        exact.log_gamma_excess(count, a) + exact.deviance(count, length / symbols)
+        for count in counts.tolist()
+    ]
+    common = exact.log_gamma_excess(length, symbols * a) - math.lgamma(symbols * a)
+    return common + symbols * (math.lgamma(a) - float(np.average(each, weights=chances)))
 
 
 def _of_plug_in(rule: PlugIn, length: int, low: float, high: float) -> _Worst:
@@ -209,6 +228,12 @@ def _expected(family: Scalar, length: int, truth: float, regrets: Regrets) -> fl
     """E log p(xⁿ | μ)/q(xⁿ): the regret against θ̂, less what θ̂ gains on the true member."""
     if family.variance(truth) == 0:
         return float(regrets(np.array([truth * length]))[0])
+    sums, chances, gains = _law_of_sum(family, length, truth)
+    return float(np.average(regrets(sums) - gains, weights=chances))
+
+
+def _law_of_sum(family: Scalar, length: int, truth: float) -> tuple[np.ndarray, ...]:
+    """Sums of `length` values, weights in proportion to their chances, and θ̂'s gain at each."""
     reach = 9 / math.sqrt(length) + 30 / length  # in φ; the sum falls outside once in 10¹² times
     ends = family.arc(family.lowest), family.arc(family.highest())
     low, high = np.clip(family.arc(truth) + np.array([-reach, reach]), *ends).tolist()
@@ -224,4 +249,4 @@ def _expected(family: Scalar, length: int, truth: float, regrets: Regrets) -> fl
     sums = sums.round(6) if family.discrete else sums  # so that a whole sum stays whole
     gains = np.array([length * family.divergence(mean, truth) for mean in means])
     peaks = np.array([family.log_peak(total, length) for total in sums.tolist()])
-    return float(np.average(regrets(sums) - gains, weights=widths * np.exp(peaks - gains)))
+    return sums, widths * np.exp(peaks - gains), gains

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from rcode.analysis.figures import Report
 
 _MUCH = 0.05  # a saving below this share is not worth acting on
+_FEW_BITS = 64  # too few to judge a fit by
+_UNRESOLVED_BITS = 1 << 46  # in longer lengths, rounding reaches a tenth of a bit
 
 
 def table(rows: Sequence[Sequence[str]], alignment: str) -> str:
@@ -29,24 +31,26 @@ def explained(report: "Report") -> str:
         if value is not None
     ]
     blocks = f" in {report.blocks:,} blocks" if report.blocks > 1 else ""
-    heading = f"{report.values:,} values{blocks} under {report.model}"
+    if report.bound and report.bound_bits is not None:
+        rows.append(("", "", "", report.bound))
+    heading = f"{report.values:,} value{'s' * (report.values != 1)}{blocks} under {report.model}"
     return "\n\n".join([heading, table(rows, "<><<"), "\n".join(_verdict(report))]).rstrip()
 
 
 def _rows(report: "Report") -> Iterator[tuple[str, float | None, str, str]]:
     members = f"{report.family} distribution" if report.family else "probabilities in each context"
     means = " for means in [{:g}, {:g}]".format(*report.mean_range) if report.mean_range else ""
-    standing = "proven" if report.bound_is_proven else "asymptotic only"
+    standing = "proven" if report.bound_is_proven else "asymptotic only: it may be exceeded"
     yield "i.i.d. ideal", report.iid_ideal_bits, "bits", "the best fixed probability for each value"
     yield "ideal", report.ideal_bits, "bits", f"the best {members}, in hindsight"
     yield "model", report.model_bits, "bits", "the predictor, which learns as it goes"
-    yield "parameters", report.parameter_bits or None, "bits", "of those, to store what was fitted"
+    yield "parameters", report.parameter_bits or None, "bits", "of the model's, for what was fitted"
     yield "coded", report.coded_bits, "bits", "what the coder wrote"
     yield "frame", report.frame_bytes, "bytes", "headers and checksums"
     yield "file", report.file_bytes, "bytes", f"from {report.input_bytes:,}"
     yield "regret", report.regret_bits, "bits", "model less ideal: the price of learning"
-    yield "minimax regret", report.minimax_bits, "bits", f"the least that a code can promise{means}"
-    yield "bound", report.bound_bits, "bits", f"{report.bound} ({standing})"
+    yield "minimax regret", report.minimax_bits, "bits", f"the best guarantee of any code{means}"
+    yield "bound", report.bound_bits, "bits", f"what theory says of the regret ({standing})"
 
 
 def _verdict(report: "Report") -> Iterator[str]:
@@ -58,6 +62,9 @@ def _verdict(report: "Report") -> Iterator[str]:
     if report.coded_bits is None:
         yield "Real values have densities, not code lengths: only differences between them count."
         return
+    if report.iid_ideal_bits == 0 and not report.family:
+        yield "All the values are equal, so the file is little more than its frame."
+        return
     saving = _percent(1 - report.ideal_bits / max(report.model_bits, 1))
     if not report.family:
         yield from _contexts(report)
@@ -67,7 +74,12 @@ def _verdict(report: "Report") -> Iterator[str]:
             yield f"Knowing the best probabilities in advance would save {saving} of the length."
             yield "Only other contexts could save more; the max level tries many."
         return
-    yield f"No {report.family} distribution would save more than {saving} of the model's length."
+    if report.model_bits > _UNRESOLVED_BITS:
+        yield "The lengths are so great that the regret is lost in their rounding."
+    elif report.frame_bytes and 8 * report.frame_bytes > report.coded_bits:
+        yield "The frame is most of this file, so no distribution would make it much smaller."
+    else:
+        yield f"Knowing the best {report.family} distribution in advance would save {saving}."
     if report.coded_bits < (1 - _MUCH / 50) * report.model_bits - 8:
         yield "The coder beat the model, because it spells out values that are all but impossible."
     yield from _fit(report)
@@ -95,7 +107,7 @@ def _contexts(report: "Report") -> Iterator[str]:
 
 
 def _fit(report: "Report") -> Iterator[str]:
-    if report.iid_ideal_bits is not None and report.ideal_bits:
+    if report.iid_ideal_bits is not None and report.ideal_bits and report.ideal_bits > _FEW_BITS:
         saving = 1 - (report.iid_ideal_bits + _iid_learning_bits(report)) / report.ideal_bits
         if saving > _MUCH:
             yield f"The family fits poorly: another distribution saves about {_percent(saving)}."
