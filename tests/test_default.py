@@ -201,3 +201,10 @@ def test_a_block_that_is_unlike_its_sample_gets_a_second_look(monkeypatch):
     expected = restored(wave)[0]
     monkeypatch.setattr(survey, "sample_of", lambda values, size: values[:size])
     assert restored(wave)[0] < 1.1 * expected
+
+
+@pytest.mark.parametrize("shape", [(36, 3, 5, 13), (14, 11, 6, 3), (177, 5, 27), (2, 3, 9000)])
+def test_heavy_tails_in_small_planes(shape):
+    rng = np.random.default_rng(0)
+    values = rng.poisson(rng.lognormal(3, 2, shape[1:]), shape).astype(np.uint32)
+    assert restored(values)[0] < len(lzma.compress(values.tobytes()))

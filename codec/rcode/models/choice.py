@@ -10,7 +10,7 @@ from rcode.models.catalog import Coded
 
 Level = Literal["default", "max"]
 
-_ALWAYS_ZSTD_BELOW = 2**17  # bytes
+_ALWAYS_ZSTD_BELOW = 2**18  # bytes
 _HIGH_RATIO, _POOR_RATIO = 1 / 512, 0.85  # beyond either zstd is quick, and may well be ahead
 _PIECES, _PIECE_BYTES = 8, 2**13
 _WINDOW_GAIN = 0.95  # zstd's size on a whole text, over what its pieces lead one to expect
@@ -56,4 +56,4 @@ def _zstd_may_win(values: np.ndarray, coded_size: int) -> bool:
         sample = pieces[:, middle : middle + _PIECE_BYTES].flatten()
         if len(zstd.encode(sample).payload) / sample.size * size * _WINDOW_GAIN < coded_size:
             return True
-    return repeats.are_common(plain, coded_size)
+    return repeats.are_common(plain, values.itemsize, coded_size)

@@ -1,4 +1,4 @@
-"""The default level: reshapes a block, a step at a time, until the lanes model suits it."""
+"""The default level: reshapes a block, a step at a time, until a model of contexts suits it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +9,7 @@ from rcode.models import (
     differences,
     edges,
     lanes,
+    lattice,
     palette,
     regions,
     scaled,
@@ -19,18 +20,14 @@ from rcode.models import (
 )
 from rcode.models import sorted as sorting
 from rcode.models.catalog import Coded, Encode, Model
-from rcode.models.glance import GLANCE, glance_at
+from rcode.models.glance import glance_at
 
 LEAST_BYTES = 24  # fewer do not pay for a recipe
 # Values in a series and in a table; a smaller block affords the lanes on every zero.
 _SPARSE_SERIES_FROM, _SPARSE_TABLE_FROM = 1_500_000, 2**19
-_SPARSE = 0.1
-_VERY_SPARSE_FROM, _VERY_SPARSE = 2**14, 1 / 256
-_FLOAT_RANGE = 2**22  # a float32 prediction is exact to a quarter up to here
-_SORTING_PAYS = 0.85
-_SMOOTH = 256  # range over typical change
-_FAR = 32
-_VALUES_AN_ENTRY = 8  # for a palette to pay
+_SPARSE = 0.1  # the share of non-zeros
+_VERY_SPARSE_FROM, _VERY_SPARSE = 2**14, 1 / 256  # here the gaps are smaller, not only quicker
+_SORTING_PAYS = 0.85  # of the changes between neighbours
 
 # Given a block, a sorted glance at it and the coder for parts: the coded block, or None to pass.
 Step = Callable[[np.ndarray, np.ndarray, Encode], Coded | None]
@@ -99,62 +96,11 @@ def _sparse(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Code
 
 
 def _differences(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
-    spread = int(glance[-1 - glance.size // 8]) - int(glance[glance.size // 8])
-    if spread < _FLOAT_RANGE:
-        return None
-    flat, stride = values.reshape(-1), values.size // GLANCE | 1
-    later, earlier = flat[1::stride], flat[:-1:stride]
-    changes = np.sort(np.abs(later.astype(np.float64) - earlier))
-    is_smooth = changes[changes.size * 3 // 4] * _SMOOTH < spread
-    return differences.encode(values, encode_part) if is_smooth else None
-
-
-def _two_valued(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
-    """A mask that is stored as integers, or whose background is not False."""
-    background = glance[glance.size // 2]
-    if values.dtype == bool:
-        if not glance[int(glance.size * _SPARSE)] or values.size < _VERY_SPARSE_FROM:
-            return None
-    elif np.count_nonzero(glance[1:] != glance[:-1]) > 1:
-        return None
-    ends = np.array([values.min(), values.max()])
-    if glance[0] not in ends or glance[-1] not in ends:
-        return None
-    if sum(np.count_nonzero(values == end) for end in ends) < values.size:
-        return None
-    return palette.encode(values, ends if ends[0] == background else ends[::-1].copy(), encode_part)
-
-
-def _lattice(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
-    """Multiples of a step, or few values with holes between them."""
-    if values.dtype == bool:
-        return None
-    words = glance.view(f"u{glance.itemsize}")
-    places = np.flatnonzero(words[1:] != words[:-1])
-    rises = words[places + 1] - words[places]
-    repeats = places + 1 - glance.searchsorted(glance[places])
-    # A hole beside a value that came up this often is no accident.
-    sure = rises[repeats >= _VALUES_AN_ENTRY]
-    has_holes = np.count_nonzero(sure > 1) * 4 > max(sure.size, 1) and sure.size != 1
-    # Nor are many values that come again though they lie far apart, such as identifiers.
-    is_far = rises > _FAR
-    by_chance = int((_FAR * _FAR // rises[is_far].astype(np.uint64)).sum()) // _FAR**2
-    has_holes |= np.count_nonzero(repeats[is_far] > 1) > _FAR + 4 * by_chance
-    if not has_holes and np.gcd.reduce(rises) <= 1:
-        return None
-    least, greatest = int(values.min()), int(values.max())
-    if rises.size > glance.size // _VALUES_AN_ENTRY:
-        step = int(np.gcd.reduce((values - values.dtype.type(least)).view(rises.dtype), None))
-        if step > 1 and (greatest - least) // step < 2**32:
-            return scaled.encode_multiples(values, least, step, encode_part)
-    entries = palette.entries_of(values, least, greatest)
-    is_dense = len(entries) * 10 > (greatest - least) * 9
-    if is_dense or len(entries) > min(values.size // _VALUES_AN_ENTRY, palette.MAX_ENTRIES):
-        return None
-    return palette.encode(values, entries, encode_part)
+    return differences.encode(values, encode_part) if differences.suits(values, glance) else None
 
 
 def _wide(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
+    """The lanes hold 32 bits, so every part must pass this step."""
     if values.itemsize < 8:
         return None
     signed = values.view(np.int64)
@@ -168,14 +114,14 @@ def _wide(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | Non
 
 # A step's parts go through the later steps only, which bounds how deep models nest.
 _STEPS: tuple[Step, ...] = (
-    _two_valued,
+    lattice.encode_mask,
     _symmetric,
     _edges,
     _regions,
     _copied,
     _transposed,
     _sparse,
-    _lattice,
+    lattice.encode,
     _differences,
     _wide,
 )

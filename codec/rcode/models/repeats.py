@@ -9,24 +9,28 @@ _WINDOW = 2**21  # as far back as zstd looks at its default level
 _PROBES = 12
 _HITS = 2
 _TELLING_BYTES = 32  # coded; a stretch that holds this much does not come again by chance
+_CHANGES = 24  # and that has this many changes
 _LONGEST = 2**14
 _WIDTH = 32
 
 
-def are_common(plain: np.ndarray, coded_size: int) -> bool:
+def are_common(plain: np.ndarray, itemsize: int, coded_size: int) -> bool:
     """Whether several of a few stretches of these bytes have been seen shortly before."""
-    length = min(_TELLING_BYTES * plain.size // coded_size, _LONGEST, plain.size // _PROBES // 2)
+    longest = min(_LONGEST, plain.size // _PROBES // 2)
+    telling = _TELLING_BYTES * plain.size // coded_size
     plain = plain.view()
     plain.flags.writeable = False  # so that the kernel has one type
     hits = 0
     for probe in range(_PROBES):
-        start = (plain.size - length - _WIDTH) * (probe + 1) // _PROBES
-        stretch = plain[start : start + length]
-        changes = np.flatnonzero(stretch[1:] != stretch[:-1])
-        if changes.size >= _TELLING_BYTES // 2:
-            # Places just after a change, and of the larger byte there, which is the rarer.
-            marks = changes[:: changes.size // 4][:4]
-            marks += stretch[marks + 1] > stretch[marks]
+        start = (plain.size - longest - _WIDTH) * (probe + 1) // _PROBES
+        stretch = plain[start : start + longest]
+        # Whole values apart, so that a run of one wide value counts as no change.
+        changes = np.flatnonzero(stretch[itemsize:] != stretch[:-itemsize])
+        if changes.size >= _CHANGES:
+            length = min(max(telling, int(changes[_CHANGES - 1]) + itemsize + 1), longest)
+            # Places at a change, and of the larger byte there, which is the rarer.
+            marks = changes[: _CHANGES : _CHANGES // 4]
+            marks = marks + itemsize * (stretch[marks + itemsize] > stretch[marks])
             hits += _seen_before(plain, start, length, marks)
     return hits >= _HITS
 

@@ -16,9 +16,8 @@ NONE = np.zeros(0, np.uint8)
 
 def has_shapes(values: np.ndarray) -> bool:
     """Whether non-zeros gather in patches that row and column totals do not explain."""
-    sample = sample_of(
-        values.reshape(essential((values.size // values.shape[-1], values.shape[-1]))), _SAMPLE
-    )
+    table = values.reshape(-1, values.shape[-1])
+    sample = sample_of(table.reshape(essential(table.shape)), _SAMPLE)
     present = (sample != 0).reshape(-1, sample.shape[-1]).view(np.uint8)
     rows, width = len(present) // _PATCH, present.shape[1] // _PATCH
     if rows < 2 or width < 2:

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from rcode.models.lanes.recipe import VALUES, Curve, Node, Recipe, Tap
-from rcode.models.lanes.search.geometry import Geometry
+from rcode.models.lanes.search.geometry import LOOKAHEAD, Geometry
 
 TINY = 2.0**-20  # added to a decaying average, which would otherwise reach the slow denormals
 
@@ -38,7 +38,7 @@ class Graph:
     def tap(self, plane: int, *steps: int, late: int = 0) -> Tap:
         """The neighbour `steps` back along each axis, in a plane that runs `late` columns late."""
         up, left = self.geometry.place(*steps)
-        return Tap(plane, up, left - late)
+        return Tap(plane, up, max(left - late, -LOOKAHEAD))
 
     def average(self, source: Tap, rate: float, *steps: int, bias: float = TINY) -> int:
         """A moving average of `source` that follows the direction `steps`."""

@@ -16,7 +16,7 @@ _BYTES_A_LANE = 1200  # a lane costs about 3 bytes, which is then 0.25% at most
 _FEW_LANES = 16  # enough for a block that is small anyway
 _MIN_BAND = 32  # columns; each band's first lacks its left neighbours
 _MIN_STRIP = 64  # rows; each strip's first lacks the row above
-_MAX_REACH = 2**21  # values back to a neighbour, so that the history stays small
+_MAX_REACH = 2**20  # values back to a neighbour, so that all planes fit the history's limit
 _SCOUTS, _FEW_SCOUTS = 4096, 8  # values that show where the background is
 _MAX_PATCHES = 32  # along one axis
 _PATCH_LENGTHS = (4, 16, 128)  # least lengths of a patch, along the last three axes
@@ -44,7 +44,7 @@ def essential(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def lanes_for(size: int, coded_bytes: float, hurried: bool = False) -> int:
-    """As many lanes as the block can pay for, or needs in order to be fast."""
+    """As many lanes as the block needs to be fast, or can pay for; four times more in a hurry."""
     needed = MAX_LANES if size >= FULL_SPEED_SIZE else min(size // _VALUES_A_LANE, _FEW_LANES)
     affordable = int(coded_bytes) // (_BYTES_A_LANE // 4 if hurried else _BYTES_A_LANE)
     lanes = min(max(needed, affordable, 1), MAX_LANES)

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.coders.interleaved import GROUP
-from rcode.models.lanes.recipe import VALUES, Field, Learning, Recipe, Tap, Tokens, Walk
-from rcode.models.lanes.search import features, levels, scoring
+from rcode.models.lanes.recipe import VALUES, Field, Learning, Recipe, Tap, Tokens
+from rcode.models.lanes.search import features, levels, scoring, shuffled
 from rcode.models.lanes.search.features import Domain
 from rcode.models.lanes.search.geometry import lanes_for
 from rcode.models.lanes.search.levels import Level
@@ -20,17 +19,16 @@ from rcode.models.lanes.tokens import rule_of
 _MAX_CONTEXTS = 1024
 _MAX_ALPHABET = 250
 _LARGE = 16  # counts from here on have raw bits, so more than their rate may matter
-_SOME = 8  # one non-zero in this many
-_FEW = 64
+_LARGE_ONE_IN, _NEGATIVE_ONE_IN = 8, 64  # non-zeros, from which either kind matters
 _SUBTRACT_FROM = 24.0  # a Poisson peak is narrower than a token from about here
+_VALUES_A_BIN = 1024  # four times the values afford twice the bins
+_FINEST_RATE, _FINEST_SPREAD = 3, 2  # a spread is known less exactly
 _SCALE_BITS = 24  # what a scale adds to a recipe
 _TERM_BITS = 64  # and a term, with the nodes behind it
 _SPARE_TOKENS = 8  # beyond those that the points had
 _WORTH_THE_TIME = 0.997  # the size at which a more elaborate recipe starts to win
 _FINE_TOKENS_FROM = 2**15  # values, enough to learn twice as many counts
 _HURRIED_FROM = 2**15  # values, from which lanes may cost 1% of the size
-_SHORT = 4096  # values; the search would take longer than the coding
-_WINDOWS, _SIGMAS = (1, 4, 32), 3
 _MEMORY, _BORROWING, _MAX_THINNING = 16, 32, 4
 _BITS_A_THINNED_COUNT = 400  # learning from 1 step in k costs about 1.5 k bits for each count
 
@@ -45,11 +43,11 @@ class _Candidate(NamedTuple):
 def fit(values: np.ndarray, effort: int = 1) -> tuple[Recipe, float]:
     """A recipe, and the bits that its sample promises: infinity if that was the whole block."""
     outline = outline_of(values)
-    is_short = values.size <= _SHORT and values.ndim == 1
-    if is_short and outline == Tokens(1) and values.min() >= 0 and _is_shuffled(values):
-        return _one_context(values), math.inf
+    if recipe := shuffled.recipe_for(values, outline):
+        return recipe, math.inf
     survey = Survey(values, outline, effort)
-    best, *others = _candidates(survey)
+    with np.errstate(all="ignore"):  # a feature that overflows is never taken
+        best, *others = _candidates(survey)
     for other in others:
         if other.bits < best.bits * _WORTH_THE_TIME:
             best = other
@@ -70,30 +68,6 @@ def fit(values: np.ndarray, effort: int = 1) -> tuple[Recipe, float]:
     return features.pruned(recipe), best.bits if survey.sample.size < values.size else math.inf
 
 
-def _is_shuffled(values: np.ndarray) -> bool:
-    """Whether being above the median is as unrelated to the values before as chance has it."""
-    above = np.where(values > np.partition(values, values.size // 2)[values.size // 2], 1, 0)
-    centred = above * values.size - int(above.sum())  # integers, so that every CPU agrees
-    variance = int(centred @ centred)
-    sums = np.cumsum(centred)
-    for window in _WINDOWS:
-        before = sums[window:-1] - sums[: -window - 1]
-        if (
-            int(centred[window + 1 :] @ before) ** 2 * values.size
-            > _SIGMAS**2 * window * variance**2
-        ):
-            return False
-    return variance > 0
-
-
-def _one_context(values: np.ndarray) -> Recipe:
-    greatest = np.full(GROUP, values.max(), np.float32)
-    tokens = Tokens(
-        scoring.symbols_of(rule_of(Tokens(1), values.dtype), greatest, greatest).alphabet
-    )
-    return Recipe(1, Walk.BANDS, 0, Learning(_MEMORY, 0, 0), tokens=tokens)
-
-
 def _candidates(survey: Survey) -> Iterator[_Candidate]:
     """The kinds of recipe that could suit these values, simplest first."""
     table, outline = survey.features(survey.domain), survey.outline
@@ -103,13 +77,14 @@ def _candidates(survey: Survey) -> Iterator[_Candidate]:
     if is_count:
         rate = levels.fit_rate(table, survey.size)
         yield _candidate(survey, rate, values, outline)
-        if np.count_nonzero(values >= _LARGE) * _SOME > occupied and any(rate.weights[:-1]):
+        if np.count_nonzero(values >= _LARGE) * _LARGE_ONE_IN > occupied and any(rate.weights[:-1]):
             yield _candidate(survey, rate, values, outline._replace(threshold=_SUBTRACT_FROM))
             logarithm = levels.fit_logarithm(survey.features(Domain.LOGARITHMS), survey.size)
             yield _candidate(survey, logarithm, values, outline)
 
+    # Most non-zeros lie within a quarter of the value before, so a residual is worth a try.
     is_steady = np.count_nonzero(np.abs(values - left) * 4 > values) * 2 < occupied
-    if not is_count or is_steady or np.count_nonzero(values < 0) * _FEW > occupied:
+    if not is_count or is_steady or np.count_nonzero(values < 0) * _NEGATIVE_ONE_IN > occupied:
         signal = levels.fit_signal(table, survey.size, survey.domain)
         graph = signal.graph(survey.geometry)
         planes = features.spread_features(graph)
@@ -136,7 +111,8 @@ def _candidate(
 
     unused = {plane: level.estimates, **(spreads or {})}
     # A first scale is as fine as the block can afford, and a second has whole octaves.
-    for fineness in (min(max((survey.size.bit_length() - 10) // 2, 1), 2 if spreads else 3), 0):
+    affordable = max((survey.size // _VALUES_A_BIN).bit_length() // 2, 1)
+    for fineness in (min(affordable, _FINEST_SPREAD if spreads else _FINEST_RATE), 0):
         scales = [scoring.scale_of(plane, row, fineness) for plane, row in unused.items()]
         options = [
             scoring.refined(best, scale, unused[scale.plane], symbols, survey.size)
