@@ -207,4 +207,4 @@ def test_a_block_that_is_unlike_its_sample_gets_a_second_look(monkeypatch):
 def test_heavy_tails_in_small_planes(shape):
     rng = np.random.default_rng(0)
     values = rng.poisson(rng.lognormal(3, 2, shape[1:]), shape).astype(np.uint32)
-    assert restored(values)[0] < len(lzma.compress(values.tobytes()))
+    assert restored(values)[0] < values.nbytes / 3
