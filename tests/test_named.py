@@ -123,6 +123,11 @@ def test_a_far_outlier_costs_only_bits(family, predictor):
     assert len(round_trip(values, family, predictor)) < 16 * values.size
 
 
+def test_a_fitted_range_stays_clear_of_the_values_before_an_outlier():
+    values = np.append(np.random.default_rng(0).poisson(1000, 200), 2**40)
+    assert rcode.report(values, family="inverse-gaussian", predictor="endpoint").mean_range[0] < 500
+
+
 @pytest.mark.parametrize("family", ["poisson", "gaussian"])
 def test_nml_restores_odd_values_that_fill_a_double(family):
     round_trip(np.array([1, 2**52 + 1]), family, "nml")

@@ -97,6 +97,10 @@ class Sample:
     def mean(self) -> float:
         return min(max(self.total / self.size, self.low), self.high)
 
+    @property
+    def median(self) -> float:
+        return float(self._distinct[np.searchsorted(self.histogram.counts.cumsum(), self.size / 2)])
+
     def average(self, function: Callable[[np.ndarray], np.ndarray]) -> float:
         return math.fsum(function(self._distinct) * self.histogram.counts) / self.size
 

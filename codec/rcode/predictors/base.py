@@ -117,8 +117,10 @@ class Ranged(Strategy):
         mean = min(max(sample.mean, low), high)
         arc, fitted = family.arc(mean), {}
         if self.low is None and math.isinf(family.arc(low)):
-            edge = min(family.mean_at(arc - _MARGIN), math.nextafter(mean, low))
-            resolution = min(mean - edge, edge - low) / 2
+            # An outlier lifts the mean. The values before it would lie at the edge, which is slow.
+            usual = sample.median if family.arc(sample.median) < arc - _MARGIN / 2 else mean
+            edge = min(family.mean_at(family.arc(usual) - _MARGIN), math.nextafter(usual, low))
+            resolution = min(usual - edge, edge - low) / 2
             fitted["low"] = parameters.rounded_outwards(edge, edge, resolution)[0]
         if self.high is None and math.isinf(family.arc(high)):
             edge = max(family.mean_at(arc + _MARGIN), math.nextafter(mean, high))
