@@ -37,6 +37,7 @@ def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     is_alone = reshaped.model in (Model.LANES, Model.EDGES)
     besides = 0 if is_alone else 8 * len(reshaped.payload) - coded
     model, coded = model + besides, coded + besides
+    ideal += besides if values.min() < values.max() else 0
 
     chosen = choice.best_of(reshaped, values, level)
     if chosen.model == Model.ZSTD:
@@ -44,7 +45,7 @@ def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     elif chosen is not reshaped:
         model, coded = mixing.measure(values)
     description = catalog.describe(chosen.model, memoryview(chosen.payload))
-    return Lengths(description, ideal + besides, model, coded, minimax)
+    return Lengths(description, ideal, model, coded, minimax)
 
 
 def _of_lanes(values: np.ndarray, coded: Coded) -> tuple[float, float, float, float]:
