@@ -63,8 +63,9 @@ def encode(recipe: Recipe, values: np.ndarray, traced: bool = False) -> Encoding
     _run(machine, _coder(recipe, values.dtype, stream, raw, False), False, trace)
 
     words = interleaved.finish(stream, machine.lanes.state, steps)
-    raw_part = wire.sized(raw_bits.written(raw)) if recipe.tokens else b""
-    data = b"".join([raw_part, machine.lanes.state[:lanes].data, words.data])
+    raw_bytes = raw_bits.written(raw)
+    raw_size = wire.varint(len(raw_bytes)) if recipe.tokens else b""
+    data = b"".join([raw_size, raw_bytes, machine.lanes.state[:lanes].data, words.data])
     return Encoding(data, stream.intervals, int(raw.cursor[0]), trace.reshape(-1, 2))
 
 
