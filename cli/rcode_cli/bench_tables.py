@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from rcode.analysis import wording
 from rcode_cli.messages import printable
 from rcode_corpora.timing import Row, Tables
 
@@ -35,12 +36,8 @@ def as_text(tables: Tables) -> str:
     lines = []
     for title, rows in tables.items():
         grid, is_text = _grid(rows)
-        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        layout = "  ".join(
-            f"{{:{'<' if text else '>'}{width}}}"
-            for text, width in zip(is_text, widths, strict=True)
-        )
-        lines += [f"{title}:", *(layout.format(*cells).rstrip() for cells in grid), ""]
+        alignment = "".join("<" if text else ">" for text in is_text)
+        lines += [f"{title}:", wording.table(grid, alignment), ""]
     return "\n".join(lines)
 
 

@@ -67,6 +67,10 @@ class Coded(NamedTuple):
 Encode = Callable[[np.ndarray], Coded]
 
 
+def smallest(*candidates: Coded) -> Coded:
+    return min(candidates, key=lambda coded: len(coded.payload))
+
+
 class _Nesting(threading.local):
     """Where this thread is among the parts of the block that it reads."""
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rcode.models import default, stored, zstd
-from rcode.models.catalog import Coded
+from rcode.models.catalog import Coded, smallest
 
 Level = Literal["default", "max"]
 
@@ -37,7 +37,7 @@ def best_of(modelled: Coded, values: np.ndarray, level: Level) -> Coded:
         from rcode.models import mixing
 
         candidates.append(mixing.encode(values))
-    return min(candidates, key=lambda coded: len(coded.payload))
+    return smallest(*candidates)
 
 
 def _zstd_may_win(values: np.ndarray, coded_size: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rcode.models import dump, parts, stored, text, view, whole, zstd
-from rcode.models.catalog import Coded
+from rcode.models.catalog import Coded, smallest
 from rcode.models.choice import Level, Settings
 from rcode.models.view import View
 
@@ -110,5 +110,5 @@ def _or_plain(coded: Coded | None, data: np.ndarray, level: Level) -> Coded:
         head = parts.encode_plain(data[:HEAD_BYTES], level)
         if len(coded.payload) * HEAD_BYTES < CLEAR_WIN * len(head.payload) * data.size:
             # The default level may have gone on to zstd, and `max` must never be larger.
-            return coded if level == "default" else parts.smallest(coded, zstd.encode(data))
-    return parts.smallest(coded, parts.encode_plain(data, level))
+            return coded if level == "default" else smallest(coded, zstd.encode(data))
+    return smallest(coded, parts.encode_plain(data, level))

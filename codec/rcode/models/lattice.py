@@ -41,7 +41,7 @@ def encode(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded
 
     least, greatest = int(values.min()), int(values.max())
     if rises.size > glance.size // _VALUES_AN_ENTRY:
-        step = int(np.gcd.reduce((values - values.dtype.type(least)).view(words.dtype), None))
+        step = int(np.gcd.reduce(scaled.above(values, least), None))
         if step > 1 and (greatest - least) // step < 2**32:
             return scaled.encode_multiples(values, least, step, encode_part)
     entries = palette.entries_of(values, least, greatest)

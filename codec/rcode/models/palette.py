@@ -6,6 +6,7 @@ from rcode import wire
 from rcode.errors import FormatError
 from rcode.models import catalog
 from rcode.models.catalog import Coded, Encode, Model
+from rcode.models.scaled import above
 
 MAX_ENTRIES = 2**16
 
@@ -14,15 +15,15 @@ _PIECE = 2**15
 
 
 def entries_of(values: np.ndarray, least: int, greatest: int) -> np.ndarray:
-    if greatest - least >= min(_DENSE_SPAN, 16 * values.size):
+    if not _is_dense(greatest - least, values):
         return np.unique(values)
     occurs = np.zeros(greatest - least + 1, bool)
-    occurs[_above(values, least)] = True
+    occurs[above(values, least)] = True
     return np.flatnonzero(occurs).astype(values.dtype) + values.dtype.type(least)
 
 
-def _above(values: np.ndarray, least: int) -> np.ndarray:
-    return (values - values.dtype.type(least)).view(f"u{values.itemsize}")
+def _is_dense(span: int, values: np.ndarray) -> bool:
+    return span < min(_DENSE_SPAN, 16 * values.size)
 
 
 def _rank_dtype(count: int) -> np.dtype:
@@ -39,10 +40,10 @@ def encode(values: np.ndarray, entries: np.ndarray, encode_part: Encode) -> Code
         dtype = _rank_dtype(len(entries))
         if len(entries) == 2:
             ranks = values != entries[0]
-        elif span < min(_DENSE_SPAN, 16 * values.size):
+        elif _is_dense(span, values):
             rank_of = np.zeros(span + 1, dtype)
-            rank_of[_above(entries, least)] = np.arange(len(entries))
-            ranks = rank_of[_above(values, least)]
+            rank_of[above(entries, least)] = np.arange(len(entries))
+            ranks = rank_of[above(values, least)]
         else:
             ranks = entries.searchsorted(values).astype(dtype)
         payload += encode_part(ranks).nested()

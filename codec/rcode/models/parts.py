@@ -4,8 +4,8 @@ import numpy as np
 
 from rcode import wire
 from rcode.errors import FormatError
-from rcode.models import catalog, choice, zstd
-from rcode.models.catalog import Coded, Model
+from rcode.models import catalog, choice, stored, zstd
+from rcode.models.catalog import Coded, smallest
 from rcode.models.choice import Level, Settings
 
 LEAST_BYTES = 256  # fewer do not pay for being taken apart
@@ -19,10 +19,6 @@ def damaged(cause: str) -> FormatError:
     return FormatError(f"the data is damaged: {cause}")
 
 
-def smallest(*candidates: Coded) -> Coded:
-    return min(candidates, key=lambda coded: len(coded.payload))
-
-
 def encode_numbers(values: np.ndarray, settings: Settings) -> Coded:
     """Code the data's own booleans or integers, under the named family if there is one."""
     if settings.named:
@@ -34,7 +30,7 @@ def encode_plain(data: np.ndarray, level: Level) -> Coded:
     """Code bytes in which no numbers are sought."""
     coded = zstd.encode(data)
     if len(coded.payload) >= data.size:
-        coded = Coded(Model.STORED, data.tobytes())
+        coded = stored.encode(data)
     if level == "max":
         from rcode.models import mixing
 

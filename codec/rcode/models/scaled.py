@@ -9,10 +9,15 @@ from rcode.models.catalog import Coded, Encode, Model
 _HALF_BITS = 32
 
 
+def above(values: np.ndarray, least: int) -> np.ndarray:
+    """values - least, in the unsigned twin of the values' dtype."""
+    return (values - values.dtype.type(least)).view(f"u{values.itemsize}")
+
+
 def encode_multiples(values: np.ndarray, least: int, step: int, encode_part: Encode) -> Coded:
     """For values that are `least` plus fewer than 2**32 whole steps."""
-    words = np.dtype(f"u{values.itemsize}")
-    high = (values - values.dtype.type(least)).view(words) // words.type(step)
+    words = above(values, least)
+    high = words // words.dtype.type(step)
     part = encode_part(high.astype(f"u{min(values.itemsize, 4)}", copy=False))
     offset = least % (1 << 8 * values.itemsize)
     return Coded(Model.SCALED, wire.varint(offset, step, False) + part.nested())

@@ -32,10 +32,10 @@ class _Contexts(threading.local):
 _contexts = _Contexts()
 
 
-def encode(values: np.ndarray, level: int = LEVEL, prefix: bytes = b"") -> Coded:
+def encode(values: np.ndarray, prefix: bytes = b"") -> Coded:
     """Code any values. Matches may reach into `prefix`, which `decode` then needs too."""
     plain = stored.plain_bytes(values).data
-    once = memoryview(_compressor(level, prefix).compress(plain))[len(_MAGIC) :]
+    once = memoryview(_compressor(prefix).compress(plain))[len(_MAGIC) :]
     if _TWICE_ABOVE_BYTES < len(once) < len(plain) // _TWICE_ABOVE_RATIO:
         twice = _contexts.compressor.compress(once)[len(_MAGIC) :]
         if len(twice) < len(once):
@@ -63,15 +63,13 @@ def describe(payload: memoryview) -> str:
     return "zstd"
 
 
-def _compressor(level: int, prefix: bytes) -> zstandard.ZstdCompressor:
-    if prefix:
-        parameters = zstandard.ZstdCompressionParameters.from_level(
-            level, window_log=_PREFIX_WINDOW_LOG, hash_log=_PREFIX_HASH_LOG, write_content_size=0
-        )
-        return zstandard.ZstdCompressor(dict_data=_raw(prefix), compression_params=parameters)
-    if level == LEVEL:
+def _compressor(prefix: bytes) -> zstandard.ZstdCompressor:
+    if not prefix:
         return _contexts.compressor
-    return zstandard.ZstdCompressor(level=level, write_content_size=False)
+    parameters = zstandard.ZstdCompressionParameters.from_level(
+        LEVEL, window_log=_PREFIX_WINDOW_LOG, hash_log=_PREFIX_HASH_LOG, write_content_size=0
+    )
+    return zstandard.ZstdCompressor(dict_data=_raw(prefix), compression_params=parameters)
 
 
 def _raw(prefix: bytes) -> zstandard.ZstdCompressionDict:

@@ -10,7 +10,7 @@ from rcode.models.lanes.contexts import MANTISSA_BITS, clip
 from rcode.models.lanes.recipe import VALUES, Tokens
 from rcode.vector import Vector, convert, full, load, view, where
 
-MARKER_TOKEN = 1  # near the start of a table, where a search is quickest
+MARKER_TOKEN = 1
 ESCAPED_TOKEN_BITS = 8  # the finest tokens of 32-bit numbers, and the marker, number 249
 MAX_RAW_BYTES = 5  # for one value: an escaped token and 31 raw bits
 

@@ -87,7 +87,7 @@ class Encoder:
         if greatest - least > MAX_TOP:
             return scaled.encode_halves(values, self._mixed)
         roles = structure.roles_of(values, markers, commonest)
-        indexes = structure.above(values, least)
+        indexes = scaled.above(values, least)
         if markers:
             indexes[roles >= FIRST_MARKER] = 0
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.models import palette
+from rcode.models import palette, scaled
 from rcode.models.mixing.grid import FIRST_MARKER, MIRRORED, NO_ROLES
 
 _MAX_MARKERS = 3
@@ -40,7 +40,7 @@ def survey(values: np.ndarray) -> Survey:
         greatest,
         tuple(np.delete(distinct, ordinary).tolist()),
         int(distinct[np.argmax(counts)]),
-        int(np.gcd.reduce(above(distinct, int(distinct[0])))),
+        int(np.gcd.reduce(scaled.above(distinct, int(distinct[0])))),
         distinct if _suits_palette(distinct, counts) else None,
     )
 
@@ -103,11 +103,6 @@ def roles_of(values: np.ndarray, markers: tuple[int, ...], commonest: int) -> np
     for role, marker in enumerate(markers, FIRST_MARKER):
         roles[values == marker] = role
     return roles
-
-
-def above(values: np.ndarray, least: int) -> np.ndarray:
-    """values - least, in the unsigned twin of the values' dtype."""
-    return (values - values.dtype.type(least)).view(f"u{values.itemsize}")
 
 
 def _suits_palette(distinct: np.ndarray, counts: np.ndarray) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from rcode import wire
 from rcode.models import choice, differences, parts, zstd
-from rcode.models.catalog import Coded
+from rcode.models.catalog import Coded, smallest
 from rcode.models.choice import Level, Settings
 from rcode.models.entropy import entropy_bits
 from rcode.models.text import coordinates
@@ -105,7 +105,7 @@ def _group_header(group: np.ndarray) -> bytes:
 def _encode_labels(level: Level, values: np.ndarray) -> Coded:
     coded = zstd.encode(values)
     if level == "max" or len(coded.payload) > NEGLIGIBLE_BYTES * values.size:
-        coded = parts.smallest(coded, choice.encode_numbers(values, level))
+        coded = smallest(coded, choice.encode_numbers(values, level))
     return coded
 
 
