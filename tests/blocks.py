@@ -6,8 +6,9 @@ import io
 import numpy as np
 
 from rcode import FormatError
-from rcode.models import catalog, dispatch
-from rcode.models.choice import Settings
+from rcode.encoder import dispatch
+from rcode.encoder.choice import Settings
+from rcode.format import catalog
 
 DEFAULT = Settings()
 

@@ -7,8 +7,8 @@ from unittest import mock
 import numpy as np
 
 import rcode
-from rcode.container import reading, split
-from rcode.container.source import Source
+from rcode.format.container import reading, split
+from rcode.format.container.source import Source
 
 
 @contextlib.contextmanager

@@ -23,13 +23,16 @@ import numpy as np
 import rcode
 import specimens
 from frames import npy_bytes
-from rcode import files, jit, vector, wire
-from rcode.container import salvage
-from rcode.container.source import Source
-from rcode.inputs.reading import read_numbers
-from rcode.inputs.segments import segments
-from rcode.models import catalog, named, parts
-from rcode.models.catalog import Model
+from rcode.analysis.readers.reading import read_numbers
+from rcode.api import files
+from rcode.encoder.files.segments import segments
+from rcode.format import catalog, wire
+from rcode.format.catalog import Model
+from rcode.format.container import salvage
+from rcode.format.container.source import Source
+from rcode.format.models import named
+from rcode.format.transforms import parts
+from rcode.kernels import jit, vector
 from rcode_cli import damage
 
 MOST_SEED_BYTES = 1500
@@ -118,7 +121,7 @@ def decode_payload(model, chance, seed):
 
 
 def parse_frames(chance, blob):
-    with mock.patch("rcode.container.reading.checksum", any_checksum):
+    with mock.patch("rcode.format.container.reading.checksum", any_checksum):
         return not read_every_way(mutated(chance, blob))
 
 

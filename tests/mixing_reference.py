@@ -7,7 +7,7 @@ from types import SimpleNamespace as Record
 
 import numpy as np
 
-from rcode.models.mixing.recipe import Field, Signal
+from rcode.format.models.mixing.recipe import Field, Signal
 
 F, WORD, GOLDEN, ONE = np.float32, 2**32 - 1, 0x9E3779B1, 0x3F800000
 FIRST, UP, DOWN, HALVE = range(4)

@@ -15,33 +15,22 @@ from scipy import sparse
 import rcode
 from blocks import saved
 from frames import in_blocks, npy_bytes
-from rcode import api, files, wire
+from rcode.api import files, memory
 from rcode.coders import binary
-from rcode.container import writing
-from rcode.container.header import Header, Kind
-from rcode.container.source import Source
-from rcode.inputs.raw import RawLayout
-from rcode.models import (
-    default,
-    differences,
-    edges,
-    lanes,
-    mixing,
-    palette,
-    regions,
-    scaled,
-    stored,
-    symmetric,
-    transposed,
-    zstd,
-)
-from rcode.models import sorted as sorting
-from rcode.models import sparse as gaps
-from rcode.models.catalog import Coded, Model
-from rcode.models.choice import Settings
-from rcode.models.mixing import engine, grid, header, recipe
-from rcode.models.named import pair
-from rcode.models.parts import DTYPES
+from rcode.encoder import default, writing
+from rcode.encoder.choice import Settings
+from rcode.encoder.files.raw import RawLayout
+from rcode.format import wire
+from rcode.format.catalog import Coded, Model
+from rcode.format.container.header import Header, Kind
+from rcode.format.container.source import Source
+from rcode.format.models import edges, lanes, mixing, regions, stored, zstd
+from rcode.format.models.mixing import engine, grid, header, recipe
+from rcode.format.models.named import pair
+from rcode.format.transforms import differences, palette, scaled, symmetric, transposed
+from rcode.format.transforms import sorted as sorting
+from rcode.format.transforms import sparse as gaps
+from rcode.format.transforms.parts import DTYPES
 from rcode_corpora import generators as make
 
 FROZEN = Path(__file__).with_name("frozen")
@@ -74,7 +63,7 @@ def digest_of(data):
 def by_model(encode, values, **options):
     """A frame whose block is coded by `encode`, whatever the encoder would choose."""
     parts = []
-    api.write_data(values, parts.append, Settings(named=partial(encode, **options)), 1)
+    memory.write_data(values, parts.append, Settings(named=partial(encode, **options)), 1)
     return b"".join(parts)
 
 

@@ -18,10 +18,7 @@ LAYERS = [
     ["rcode_cli"],
     ["rcode_corpora"],
     ["rcode"],
-    ["rcode.container", "rcode.inputs"],
-    ["rcode.models"],
-    ["rcode.predictors", "rcode.families", "rcode.coders"],
-    ["rcode.jit", "rcode.wire", "rcode.errors"],
+    ["rcode.kernels", "rcode.errors"],
 ]
 SLOW = {"numba", "llvmlite", "scipy", "zarr", "dask", "matplotlib", "constriction"}
 

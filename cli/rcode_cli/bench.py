@@ -8,7 +8,7 @@ from typing import get_args
 
 import click
 
-from rcode.models.choice import Level
+from rcode.encoder.choice import Level
 from rcode_cli import messages, options
 from rcode_cli.bench_tables import FORMATS
 from rcode_corpora import corpus

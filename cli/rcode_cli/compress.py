@@ -6,10 +6,10 @@ from typing import Any, BinaryIO, NamedTuple
 import click
 import numpy as np
 
-from rcode import api, files
-from rcode.container import writing
-from rcode.inputs.raw import RawLayout
-from rcode.models.choice import Level, Settings
+from rcode.api import files, memory
+from rcode.encoder import writing
+from rcode.encoder.choice import Level, Settings
+from rcode.encoder.files.raw import RawLayout
 from rcode_cli import messages, options, sources, transfer
 from rcode_cli.sources import SUFFIX, Input
 
@@ -36,7 +36,7 @@ def compress(
     Any file comes back byte for byte. The numbers in arrays, tables and images are modelled as
     numbers.
     """
-    settings = api.settings_for(level, family, predictor)
+    settings = memory.settings_for(level, family, predictor)
     raw = options.raw_layout(dtype, shape, bits)
     transfer.run(transfer.Request(**shared), _Compressing(settings, threads, raw))
 

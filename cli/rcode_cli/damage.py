@@ -1,6 +1,6 @@
 """Damage, in words."""
 
-from rcode.container.salvage import Loss
+from rcode.format.container.salvage import Loss
 
 
 def describe(loss: Loss) -> str:

@@ -5,10 +5,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 import click
 
-from rcode import files
-from rcode.container import reading, salvage
-from rcode.container.header import Kind
+from rcode.api import files
 from rcode.errors import FormatError
+from rcode.format.container import reading, salvage
+from rcode.format.container.header import Kind
 from rcode_cli import damage, messages, options, sources, transfer
 from rcode_cli.sources import SUFFIX, Input
 

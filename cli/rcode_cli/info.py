@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from rcode import inspection
-from rcode.inspection import FrameInfo, Info
+from rcode.api import inspection
+from rcode.api.inspection import FrameInfo, Info
 from rcode_cli import messages, options, sources
 
 _MOST_FRAMES = 10  # without -v

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from rcode import drafts
+from rcode.api import drafts
 
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)

@@ -37,7 +37,7 @@ def sizes(before: int | None, after: int) -> str:
 
 def explain_compiling(is_wanted: bool = True) -> None:
     """On a terminal, say once why a first run is slow."""
-    from rcode.compiling import on_compile  # late, so that click catches an early Ctrl-C
+    from rcode.kernels.compiling import on_compile  # late, so that click catches an early Ctrl-C
 
     on_compile[:] = [_say_compiling] if is_wanted and sys.stderr.isatty() else []
 

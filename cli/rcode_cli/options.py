@@ -6,9 +6,9 @@ from typing import Any, get_args
 import click
 import numpy as np
 
-from rcode import names
-from rcode.inputs.raw import RawLayout
-from rcode.models.choice import Level
+from rcode.encoder.choice import Level
+from rcode.encoder.files.raw import RawLayout
+from rcode.format import names
 
 Command = Callable[..., Any]
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 import rcode
-from rcode import names
 from rcode.analysis import plots, wording
+from rcode.format import names
 from rcode_cli import options
 from rcode_cli.report import figure_for, plot_options, print_json
 

@@ -71,7 +71,7 @@ def report(
 ) -> None:
     """Show how far the numbers in FILE compress from the ideal."""
     from rcode.analysis import measuring
-    from rcode.inputs import reading
+    from rcode.analysis.readers import reading
 
     figure = figure_for(plot, force)
     try:

@@ -2,10 +2,10 @@
 
 import click
 
-from rcode import files as rcode_files
-from rcode.container import salvage
-from rcode.container.header import MAGIC
+from rcode.api import files as rcode_files
 from rcode.errors import FormatError
+from rcode.format.container import salvage
+from rcode.format.container.header import MAGIC
 from rcode_cli import damage, messages, options, sources
 from rcode_cli.progress import Progress
 

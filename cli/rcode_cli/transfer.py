@@ -10,7 +10,8 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 import click
 
-from rcode import drafts, wire
+from rcode.api import drafts
+from rcode.format import wire
 from rcode_cli import messages, options, sources
 from rcode_cli.progress import Progress
 from rcode_cli.sources import Input

@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import Any
 
-from rcode.api import compress, decompress
-from rcode.array_reader import ArrayReader
-from rcode.array_writer import ArrayWriter
+from rcode.api.array_reader import ArrayReader
+from rcode.api.array_writer import ArrayWriter
+from rcode.api.files import load, save
+from rcode.api.inspection import info
+from rcode.api.memory import compress, decompress
+from rcode.api.streams import open as open  # not in __all__, where it would hide the built-in
 from rcode.errors import FormatError
-from rcode.files import load, save
-from rcode.inspection import info
-from rcode.streams import open as open  # not in __all__, where it would hide the built-in
 
 # Names that are imported on first use, and their modules. A name that ends its module's path
 # stands for the module itself.
@@ -21,28 +21,28 @@ _LAZY: dict[str, str] = {
     "rank": "rcode.analysis.named",
     "regret": "rcode.analysis.regret",
     "Report": "rcode.analysis.figures",
-    "Encoder": "rcode.stepwise",
-    "Decoder": "rcode.stepwise",
-    "Predictor": "rcode.stepwise",
-    "Bins": "rcode.stepwise",
-    "Forecaster": "rcode.forecasting",
-    "Bernoulli": "rcode.families.bernoulli",
-    "Binomial": "rcode.families.binomial",
-    "Categorical": "rcode.families.categorical",
-    "Poisson": "rcode.families.poisson",
-    "Geometric": "rcode.families.geometric",
-    "NegativeBinomial": "rcode.families.negative_binomial",
-    "Gaussian": "rcode.families.gaussian",
-    "Exponential": "rcode.families.exponential",
-    "InverseGaussian": "rcode.families.inverse_gaussian",
-    "Jeffreys": "rcode.predictors.jeffreys",
-    "Tilted": "rcode.predictors.jeffreys",
-    "Endpoint": "rcode.predictors.jeffreys",
-    "XieBarron": "rcode.predictors.xie_barron",
-    "LastStep": "rcode.predictors.last_step",
-    "Forward": "rcode.predictors.last_step",
-    "Snml": "rcode.predictors.snml",
-    "Nml": "rcode.predictors.nml",
+    "Encoder": "rcode.api.stepwise",
+    "Decoder": "rcode.api.stepwise",
+    "Predictor": "rcode.api.stepwise",
+    "Bins": "rcode.api.stepwise",
+    "Forecaster": "rcode.api.forecasting",
+    "Bernoulli": "rcode.theory.families.bernoulli",
+    "Binomial": "rcode.theory.families.binomial",
+    "Categorical": "rcode.theory.families.categorical",
+    "Poisson": "rcode.theory.families.poisson",
+    "Geometric": "rcode.theory.families.geometric",
+    "NegativeBinomial": "rcode.theory.families.negative_binomial",
+    "Gaussian": "rcode.theory.families.gaussian",
+    "Exponential": "rcode.theory.families.exponential",
+    "InverseGaussian": "rcode.theory.families.inverse_gaussian",
+    "Jeffreys": "rcode.theory.predictors.jeffreys",
+    "Tilted": "rcode.theory.predictors.jeffreys",
+    "Endpoint": "rcode.theory.predictors.jeffreys",
+    "XieBarron": "rcode.theory.predictors.xie_barron",
+    "LastStep": "rcode.theory.predictors.last_step",
+    "Forward": "rcode.theory.predictors.last_step",
+    "Snml": "rcode.theory.predictors.snml",
+    "Nml": "rcode.theory.predictors.nml",
 }
 
 __all__ = [

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from rcode.records import shared, shared_inline
+from rcode.kernels.records import shared, shared_inline
 
 LN2 = 0.6931471805599453
 LOG_ROOT_TWO_PI = 0.9189385332046728

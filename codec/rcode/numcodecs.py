@@ -8,8 +8,8 @@ from numcodecs.abc import Codec
 from numcodecs.compat import ensure_ndarray, ndarray_copy
 
 import rcode
-from rcode.api import settings_for
-from rcode.models.choice import Level
+from rcode.api.memory import settings_for
+from rcode.encoder.choice import Level
 
 # numcodecs does not tell a codec how large a chunk should be. Blosc has the same limit.
 MAX_CHUNK_BYTES = 2**31

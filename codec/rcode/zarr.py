@@ -12,8 +12,8 @@ from zarr.core.buffer import Buffer, NDBuffer
 from zarr.registry import register_codec
 
 import rcode
-from rcode.api import settings_for
-from rcode.models.choice import Level
+from rcode.api.memory import settings_for
+from rcode.encoder.choice import Level
 from rcode.numcodecs import Rcode, decode_chunk
 
 __all__ = ["Rcode", "RcodeCodec"]

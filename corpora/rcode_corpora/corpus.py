@@ -7,7 +7,7 @@ from statistics import geometric_mean
 from typing import Any
 
 import rcode
-from rcode.models.choice import Level
+from rcode.encoder.choice import Level
 from rcode_corpora import timing
 from rcode_corpora.peers import PEERS, Data
 from rcode_corpora.samples import Sample

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from rcode.models.choice import Level
+from rcode.encoder.choice import Level
 from rcode_corpora import corpus, families, interfaces, process, samples
 from rcode_corpora.timing import Row
 

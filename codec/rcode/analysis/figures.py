@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from rcode.histogram import Histogram
+from rcode.theory.histogram import Histogram
 
 _SUMMED = (
     "values",

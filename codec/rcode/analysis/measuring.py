@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from rcode import api
 from rcode.analysis.figures import Report
-from rcode.container import pipeline, split
-from rcode.histogram import Histogram
-from rcode.models.choice import Level
-from rcode.models.lengths import measure as measure_block
+from rcode.analysis.lengths import measure as measure_block
+from rcode.api import memory
+from rcode.encoder.choice import Level
+from rcode.format.container import split
+from rcode.kernels import pipeline
+from rcode.theory.histogram import Histogram
 
 
 def report(
@@ -30,7 +31,7 @@ def report(
     """
     data = np.asarray(data) if isinstance(data, list | tuple) else data
     array = as_array(data)
-    settings = api.settings_for(level, family, predictor)
+    settings = memory.settings_for(level, family, predictor)
     if not settings.named:
         total, measure = Report(level), functools.partial(_under_level, level)
     else:
@@ -42,7 +43,9 @@ def report(
             return named.modelled(pair, array.astype(np.float64)) if array.size else total
         array = named.whole_numbers(array, pair.family)
     # This comes first because it names a bad value by its position in the whole array.
-    size = len(api.compress(data, level=level, family=family, predictor=predictor, threads=threads))
+    size = len(
+        memory.compress(data, level=level, family=family, predictor=predictor, threads=threads)
+    )
     jobs = (functools.partial(measure, block) for block in split.blocks(array, settings))
     total = sum(pipeline.in_order(jobs, threads), total)
     return dataclasses.replace(total, input_bytes=as_array(data).nbytes, file_bytes=size)

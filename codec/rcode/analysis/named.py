@@ -11,12 +11,12 @@ from rcode.analysis import measuring
 from rcode.analysis.figures import Report
 from rcode.coders import serial
 from rcode.exact import LN2
-from rcode.families import minimax
-from rcode.families.base import Family, Scalar
-from rcode.families.sample import Sample
-from rcode.models.named import OutsideModel, blocks, pair
-from rcode.models.named.pair import Pair
-from rcode.predictors.base import Bound
+from rcode.format.models.named import OutsideModel, blocks, pair
+from rcode.format.models.named.pair import Pair
+from rcode.theory.families import minimax
+from rcode.theory.families.base import Family, Scalar
+from rcode.theory.families.sample import Sample
+from rcode.theory.predictors.base import Bound
 
 RANKED_VALUES = 50_000  # enough to tell families apart, and ranked within seconds
 

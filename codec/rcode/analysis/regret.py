@@ -11,19 +11,19 @@ import numpy as np
 from rcode import exact
 from rcode.analysis import worst_case
 from rcode.exact import LN2
-from rcode.families import minimax
-from rcode.families.base import Scalar
-from rcode.families.binomial import Binomial
-from rcode.families.inverse_gaussian import InverseGaussian
-from rcode.families.sample import least
-from rcode.histogram import Histogram
-from rcode.models.named.pair import Pair
-from rcode.predictors.base import Additive, Ranged, SymbolRule
-from rcode.predictors.last_step import Forward, LastStep, PlugIn
-from rcode.predictors.mixture import Mixture
-from rcode.predictors.nml import Nml
-from rcode.predictors.symbols import SymbolRun
-from rcode.predictors.xie_barron import Faces
+from rcode.format.models.named.pair import Pair
+from rcode.theory.families import minimax
+from rcode.theory.families.base import Scalar
+from rcode.theory.families.binomial import Binomial
+from rcode.theory.families.inverse_gaussian import InverseGaussian
+from rcode.theory.families.sample import least
+from rcode.theory.histogram import Histogram
+from rcode.theory.predictors.base import Additive, Ranged, SymbolRule
+from rcode.theory.predictors.last_step import Forward, LastStep, PlugIn
+from rcode.theory.predictors.mixture import Mixture
+from rcode.theory.predictors.nml import Nml
+from rcode.theory.predictors.symbols import SymbolRun
+from rcode.theory.predictors.xie_barron import Faces
 
 MAX_LENGTH = 10**7
 FARTHEST_MEAN = 1e12  # where the search of a range without an upper end stops

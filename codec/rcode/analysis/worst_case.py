@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rcode import exact, jit
-from rcode.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
-from rcode.predictors.last_step import PlugIn
-from rcode.predictors.mixture import Mixture
-from rcode.records import Record
+from rcode import exact
+from rcode.kernels import jit
+from rcode.kernels.records import Record
+from rcode.theory.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
+from rcode.theory.predictors.last_step import PlugIn
+from rcode.theory.predictors.mixture import Mixture
 
 
 @dataclasses.dataclass(frozen=True)

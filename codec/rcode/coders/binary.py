@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode import exact, wire
+from rcode import exact
 from rcode.coders import decisions
 from rcode.coders.decisions import CERTAIN, Interval
-from rcode.jit import inline
+from rcode.format import wire
+from rcode.kernels.jit import inline
 
 _RESCALE_BITS = 512  # keeps the running likelihood far from underflow
 _RESCALE = float(1 << _RESCALE_BITS)

@@ -13,7 +13,7 @@ from rcode import exact
 from rcode.coders import laws, serial
 from rcode.coders.laws import Law
 from rcode.coders.serial import Coder
-from rcode.records import shared, shared_inline
+from rcode.kernels.records import shared, shared_inline
 
 MAX_STEPS = 1000  # of each of the two walks; their cells must fit the room that `_CEILING` leaves
 

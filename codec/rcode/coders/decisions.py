@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode import wire
-from rcode.jit import inline
-from rcode.vector import either, rarely, store
+from rcode.format import wire
+from rcode.kernels.jit import inline
+from rcode.kernels.vector import either, rarely, store
 
 PROBABILITY_BITS = 24  # a certain decision then costs about 1e-7 bit
 CERTAIN = 1 << PROBABILITY_BITS

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.jit import inline, kernel
-from rcode.vector import (
+from rcode.kernels.jit import inline, kernel
+from rcode.kernels.vector import (
     Vector,
     convert,
     count_ones,

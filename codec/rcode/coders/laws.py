@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rcode import exact, quadrature
-from rcode.quadrature import POINTS
-from rcode.records import shared, shared_inline
+from rcode import exact
+from rcode.kernels.records import shared, shared_inline
+from rcode.theory import quadrature
+from rcode.theory.quadrature import POINTS
 
 SCRATCH_SIZE = 2 * POINTS + 1  # a polynomial, then its integral
 FARTHEST = float(1 << 61)  # runs of integers end here, so that their widths fit 64 bits

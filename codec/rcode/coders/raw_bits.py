@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.jit import inline
-from rcode.vector import load_scalar_as, lowest_one, store
+from rcode.kernels.jit import inline
+from rcode.kernels.vector import load_scalar_as, lowest_one, store
 
 _SLACK = 8  # each access touches a whole 64-bit word
 

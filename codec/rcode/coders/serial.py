@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.records import shared, shared_inline
+from rcode.kernels.records import shared, shared_inline
 
 WINDOW_BYTES = 7
 WINDOW_BITS = 8 * WINDOW_BYTES

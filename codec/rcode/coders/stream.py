@@ -5,7 +5,7 @@ import numpy as np
 from rcode.coders import serial
 from rcode.coders.serial import WINDOW_BITS, WINDOW_BYTES, Coder
 from rcode.errors import FormatError
-from rcode.wire import Bytes
+from rcode.format.wire import Bytes
 
 # No value takes more: at worst 56 bits for its cell and 4 for each halving of that cell.
 MAX_VALUE_BYTES = 128

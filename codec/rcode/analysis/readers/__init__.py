@@ -1,0 +1,1 @@
+"""Turns a file into the numbers that it holds, for a report."""

@@ -1,0 +1,137 @@
+"""Guesses the layout of a raw dump. Numba is loaded only once the bytes look like numbers."""
+
+import math
+
+import numpy as np
+
+from rcode.encoder.choice import Settings
+from rcode.encoder.entropy import entropy_bits
+from rcode.format.transforms import parts, view, whole
+from rcode.format.transforms.view import View, rows_in
+
+SAMPLE_PIECES = 8
+PIECE_BYTES = 2048
+BLANK_RATIO = 0.05  # a sample that zstd shrinks to this may have missed all that varies
+BUSY_PIECE_BYTES = 256
+MOST_EDGES = 2.2  # between the bits of a byte; noise has 3.5, and programs and prose about 3
+MOST_OF_ZSTD = 1.1  # the estimate knows no contexts, so the real model may win from here
+MOST_OF_STORED = 0.97
+MOST_NOT_WHOLE = 0.01  # the estimate leaves out what the others cost
+TRIAL_BYTES = 2**16
+LEAST_TRIAL_ROWS = 8
+MOST_CHI_SQUARE = 400  # of the counts of bytes; noise has 255, give or take 23
+BETTER = 0.99  # a wider dtype, or bits, must come under this share of the simpler guess
+
+_DTYPES = tuple(
+    map(np.dtype, ["u1", "<u2", ">u2", "<u4", ">u4", "<f4", ">f4", "<u8", ">u8", "<f8", ">f8"])
+)
+
+
+def sample_of(data: np.ndarray) -> np.ndarray:
+    """Evenly spaced pieces, each starting at a multiple of eight."""
+    if data.size <= SAMPLE_PIECES * PIECE_BYTES:
+        return data
+    step = data.size // SAMPLE_PIECES // 8 * 8
+    return data[: SAMPLE_PIECES * step].reshape(SAMPLE_PIECES, step)[:, :PIECE_BYTES].flatten()
+
+
+def guess_view(data: np.ndarray) -> View | None:
+    """The likeliest dtype of the bytes, or None if none promises to beat zstd."""
+    sample = sample_of(data)
+    if parts.zstd_size(sample) < BLANK_RATIO * sample.size:
+        sample = _busy_sample(data)
+    if sample.size < parts.LEAST_BYTES or _is_noise(sample):
+        return None
+    zstd_size = parts.zstd_size(sample)
+    best, least_bits = None, 8 * min(MOST_OF_ZSTD * zstd_size, MOST_OF_STORED * sample.size)
+    for dtype in _DTYPES:
+        # A header of odd length shows in the size.
+        for start in sorted({0, data.size % dtype.itemsize}):
+            values = np.frombuffer(sample, dtype, sample.size // dtype.itemsize - 1, start)
+            signed = _is_signed(values)
+            typed = np.dtype(dtype.str.replace("u", "i")) if signed else dtype
+            bits = _estimate_bits(values.view(typed))
+            if bits < least_bits:
+                best, least_bits = View(typed, start=start), BETTER * bits
+    return View(np.dtype(np.uint8)) if best is None and _has_runs_of_bits(sample) else best
+
+
+def with_rows(data: np.ndarray, layout: View) -> View:
+    """`layout` with the row length that suits the data, if it gives no shape at all."""
+    if layout.row_shape or layout.rows is not None or layout.dtype.kind not in "biuf":
+        return layout
+    from rcode.encoder import period
+
+    values = np.frombuffer(data, layout.dtype, rows_in(layout, data.size), layout.start)
+    values = period.sample_of(values)
+    length = period.row_length(whole.as_integers(values) if values.dtype.kind == "f" else values)
+    return layout._replace(row_shape=(length,)) if length else layout
+
+
+def as_bits_or_bytes(data: np.ndarray, layout: View) -> View:
+    """`layout`, or the same bytes as packed bits if those code smaller."""
+    if not layout.row_shape and layout.dtype.itemsize > 1:
+        return layout
+    stretch = max(TRIAL_BYTES // layout.row_bytes, LEAST_TRIAL_ROWS) * layout.row_bytes
+    rows = data[layout.start :]
+    starts = range(0, max(rows.size - stretch, 1), stretch * (rows.size // stretch // 8 + 1))
+    trial = max((rows[start : start + stretch] for start in starts), key=parts.zstd_size)
+
+    width = 8 * layout.row_bytes
+    if not layout.row_shape and _has_runs_of_bits(trial):
+        from rcode.encoder import period
+
+        width = math.lcm(period.row_length(np.unpackbits(trial)) or 1, 8)
+    as_bits = View(np.dtype(bool), (width,), packed=True)
+    as_is, packed = (
+        len(view.encode(trial, candidate, Settings()).payload)
+        for candidate in (layout._replace(start=0), as_bits)
+    )
+    return as_bits._replace(start=layout.start) if packed < BETTER * as_is else layout
+
+
+def _busy_sample(data: np.ndarray) -> np.ndarray:
+    """Evenly spaced pieces among those that are not constant."""
+    pieces = data[: data.size // BUSY_PIECE_BYTES * BUSY_PIECE_BYTES].reshape(-1, BUSY_PIECE_BYTES)
+    words = pieces.view(np.uint64)
+    busy = np.flatnonzero((words != words[:, :1]).any(axis=1))
+    wanted = SAMPLE_PIECES * PIECE_BYTES // BUSY_PIECE_BYTES
+    return pieces[busy[:: busy.size // wanted + 1]].reshape(-1)
+
+
+def _is_noise(sample: np.ndarray) -> bool:
+    """Whether all bytes are equally common, and so are their changes over each dtype's size."""
+    return _is_uniform(sample) and all(
+        _is_uniform(sample[size:] - sample[:-size]) for size in (1, 2, 4, 8)
+    )
+
+
+def _is_uniform(sample: np.ndarray) -> bool:
+    counts = np.bincount(sample)
+    return 256 * int(counts @ counts) < sample.size * (sample.size + MOST_CHI_SQUARE)
+
+
+def _has_runs_of_bits(sample: np.ndarray) -> bool:
+    """Whether the bytes look like a packed image, whose worth only its neighbours show."""
+    inked = sample[(sample != 0) & (sample != 255)]
+    edges = np.bitwise_count((inked ^ inked >> 1) & 0x7F)
+    return bool(edges.sum() < MOST_EDGES * inked.size)
+
+
+def _is_signed(values: np.ndarray) -> bool:
+    """Whether integers crowd around zero from both sides, more than around half their range."""
+    if values.dtype.kind != "u":
+        return False
+    quarters = np.bincount((values >> (8 * values.itemsize - 2)).astype(np.uint8), minlength=4)
+    return bool(quarters[3] > quarters[2] and quarters[0] > quarters[1])
+
+
+def _estimate_bits(values: np.ndarray) -> float:
+    """The entropy of the values or of their differences, whichever is less."""
+    if values.dtype.kind != "f":
+        numbers = values.astype(np.int64)
+    elif whole.share_not_whole(values) < MOST_NOT_WHOLE:
+        numbers = whole.as_integers(values)
+    else:
+        return np.inf
+    return min(entropy_bits(numbers), entropy_bits(np.diff(numbers)))

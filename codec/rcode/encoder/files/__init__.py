@@ -1,0 +1,1 @@
+"""Finds the arrays in a file, and where to cut it into blocks."""

@@ -1,0 +1,191 @@
+"""Writes frames."""
+
+import io
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import BinaryIO, Self, cast
+
+import numpy as np
+
+from rcode.encoder import dispatch
+from rcode.encoder.choice import Settings
+from rcode.encoder.files.raw import RawLayout
+from rcode.encoder.files.segments import Segment, segments
+from rcode.format import wire
+from rcode.format.catalog import Coded, Model
+from rcode.format.container import block, dtypes, npy, repeats, split
+from rcode.format.container.block import Encoded, Form
+from rcode.format.container.header import Header, Kind
+from rcode.format.models.named import OutsideModel
+from rcode.kernels.pipeline import Pipeline
+
+Write = Callable[[bytes], object]
+
+_NO_CONTENT = np.empty(0, np.uint8)
+
+
+class FrameWriter:
+    """Codes the blocks of one frame on threads and writes them in order.
+
+    A `with` statement ends the frame, unless it is left by an error.
+    """
+
+    def __init__(self, header: Header, write: Write, settings: Settings, threads: int | None):
+        self._header = header
+        self._packed = header.pack()
+        self._seed = header.seed(self._packed)
+        self._write = write
+        self._settings = settings
+        self._pipeline: Pipeline[Encoded] = Pipeline(threads)
+        self._position = header.start
+        self._previous = _NO_CONTENT
+        self._held: Encoded | None = None  # unwritten until it is known whether it is the last
+        self._is_first = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type:
+            self._pipeline.close()
+        else:
+            self.finish()
+
+    def add_values(self, content: np.ndarray) -> None:
+        """Add whole values of the frame's dtype, as bytes that stay unchanged from now on."""
+        self._add(content, partial(self._code_values, content))
+
+    def add_segment(self, segment: Segment) -> None:
+        self._add(segment.data, partial(self._code_segment, segment))
+
+    def finish(self) -> None:
+        try:
+            header = self._header
+            # A reader takes a lone block of values for the whole array.
+            if not self._previous.size or (header.is_npy and self._position < header.nbytes):
+                self.add_segment(Segment(_NO_CONTENT))
+            self._hold(self._pipeline.drain())
+            self._write_held(is_last=True)
+        finally:
+            self._pipeline.close()
+
+    def _add(self, content: np.ndarray, code: Callable[[], tuple[Form, Coded]]) -> None:
+        prefix = b"" if self._settings.named else repeats.prefix_of(self._previous, self._header)
+        job = partial(self._encode, content, code, self._position, prefix)
+        self._position += content.size
+        self._previous = content
+        self._hold(self._pipeline.put(job))
+
+    def _hold(self, blocks: Iterable[Encoded]) -> None:
+        for encoded in blocks:
+            self._write_held(is_last=False)
+            self._held = encoded
+
+    def _write_held(self, is_last: bool) -> None:
+        if self._held:
+            fields = block.pack_fields(self._header, self._held, self._is_first, is_last)
+            self._write(self._packed + fields if self._is_first else fields)
+            self._write(self._held.coded.payload)
+            self._is_first = False
+
+    def _encode(
+        self,
+        content: np.ndarray,
+        code: Callable[[], tuple[Form, Coded]],
+        position: int,
+        prefix: bytes,
+    ) -> Encoded:
+        try:
+            form, coded = code() if content.size else (Form.BYTES, Coded(Model.STORED, b""))
+        except OutsideModel as error:
+            if self._header.kind != Kind.BYTES:  # where blocks hold a known number of values
+                error.position += position // self._header.dtype.itemsize
+            raise
+        units = repeats.units_of(content, self._header)
+        chained = repeats.chained(units, prefix, coded) if content.size and prefix else None
+        if chained and not split.has_odd_booleans(units):
+            form, coded = Form.CHAINED, chained
+        digest = block.digest(content, self._seed, position)
+        return Encoded(position, content.size, form, coded, digest)
+
+    def _code_values(self, content: np.ndarray) -> tuple[Form, Coded]:
+        values = split.values_of(content, self._header.dtype, self._header.coded_shape)
+        if split.has_odd_booleans(values):
+            return Form.ODD_BOOLEANS, dispatch.encode_array(values.view(np.uint8), self._settings)
+        return Form.VALUES, dispatch.encode_array(values, self._settings)
+
+    def _code_segment(self, segment: Segment) -> tuple[Form, Coded]:
+        return Form.BYTES, dispatch.encode_bytes(segment.data, self._settings, segment.view)
+
+
+def write_array(
+    array: np.ndarray,
+    write: Write,
+    settings: Settings,
+    threads: int | None,
+    vector_kind: Kind = Kind.VECTOR,
+) -> None:
+    if array.ndim == 1:
+        kind = vector_kind
+    else:
+        kind = Kind.FORTRAN_ARRAY if split.is_transposed(array, settings) else Kind.ARRAY
+    header = Header(kind, array.dtype, array.shape)
+    with FrameWriter(header, write, settings, threads) as frame:
+        for content in split.contents(array.T if header.is_fortran else array, settings):
+            frame.add_values(content)
+
+
+def write_file(
+    stream: BinaryIO, write: Write, settings: Settings, threads: int | None, raw: RawLayout | None
+) -> None:
+    """Code all of a buffered stream, as an array if it is a .npy file."""
+    taken, layout = (b"", None) if raw else npy.read_header(stream)
+    header = _npy_header(taken, layout) if layout else Header(Kind.BYTES)
+    with FrameWriter(header, write, settings, threads) as frame:
+        if header.is_npy:
+            taken = _add_npy_values(frame, header, stream, settings)
+        for segment in segments(rejoined(taken, stream), raw):
+            frame.add_segment(segment)
+
+
+def _npy_header(taken: bytes, layout: npy.Layout) -> Header:
+    try:
+        dtypes.pack(layout.dtype)
+    except TypeError:
+        return Header(Kind.BYTES)
+    kind = Kind.FORTRAN_NPY if layout.is_fortran else Kind.NPY
+    return Header(kind, layout.dtype, layout.shape, taken)
+
+
+def _add_npy_values(
+    frame: FrameWriter, header: Header, stream: BinaryIO, settings: Settings
+) -> bytes:
+    """Add the array's blocks. Where the file ends within one, return the part that is there."""
+    if header.nbytes:
+        for _, count in split.cuts(header.coded_shape, split.most_values(header.dtype, settings)):
+            size = count * header.dtype.itemsize
+            data = stream.read(size)
+            if len(data) < size:
+                return data
+            frame.add_values(np.frombuffer(data, np.uint8))
+    return b""
+
+
+def rejoined(head: wire.Bytes, rest: BinaryIO | None = None) -> BinaryIO:
+    """A buffered stream of `head` and then `rest`."""
+    return cast(BinaryIO, io.BufferedReader(_Rejoined(head, rest or io.BytesIO())))
+
+
+class _Rejoined(io.RawIOBase):
+    def __init__(self, head: wire.Bytes, rest: BinaryIO) -> None:
+        self._head = memoryview(head)
+        self._rest = rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        data = self._head[: len(buffer)] or self._rest.read(min(len(buffer), 2**20))
+        self._head = self._head[len(data) :]
+        buffer[: len(data)] = data
+        return len(data)

@@ -1,0 +1,96 @@
+"""Items: the files and arrays in compressed data. An array may go on over several frames."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rcode.errors import FormatError
+from rcode.format.container import reading
+from rcode.format.container.block import Block
+from rcode.format.container.header import MAGIC, Header, Kind, read_header
+from rcode.format.container.source import Source
+
+EXTENSIBLE_KINDS = frozenset({Kind.VECTOR, Kind.ARRAY, Kind.ROWS})
+SPARSE_PARTS = 3
+
+
+class Item(NamedTuple):
+    """The header of the first frame, and the blocks of all the frames."""
+
+    header: Header
+    blocks: list[Block]
+    parts: tuple["Item", ...] = ()  # of a sparse matrix
+
+    @property
+    def size(self) -> int:
+        """The bytes of content, which leave out the header of a .npy file."""
+        return self.blocks[-1].end
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        header = self.blocks[-1].header
+        if header.is_open:
+            return (self.size // header.row_bytes, *header.shape[1:])
+        return header.shape
+
+
+def items(source: Source) -> Iterator[Item]:
+    """Find each item without decoding it. The caller may move about `source` in between."""
+    for header in reading.headers(source):
+        item = read_item(source, header)
+        end = source.position
+        yield item
+        source.position = end
+
+
+def read_item(source: Source, header: Header) -> Item:
+    """Find the blocks that follow `header`, and stop after the last of them."""
+    if header.kind == Kind.MORE_ROWS:
+        raise FormatError("the data is damaged: it has further rows of an array that is missing")
+    source.make_seekable()
+    item = Item(header, list(reading.frame_blocks(source, header)))
+    if header.kind == Kind.SPARSE:
+        return item._replace(parts=tuple(_read_part(source) for _ in range(SPARSE_PARTS)))
+    while header.kind in EXTENSIBLE_KINDS and (more := _more_rows(source)):
+        if (more.dtype, more.shape) != (header.dtype, item.shape):
+            raise FormatError("the data is damaged: further rows do not fit the array before")
+        item.blocks.extend(reading.frame_blocks(source, more))
+    return item
+
+
+def _read_part(source: Source) -> Item:
+    header = read_header(source, source.take_some(len(MAGIC)))
+    if header.kind not in (Kind.VECTOR, Kind.ARRAY):
+        raise FormatError("the data is damaged: a part of a sparse matrix is missing")
+    return Item(header, list(reading.frame_blocks(source, header)))
+
+
+def _more_rows(source: Source) -> Header | None:
+    start = source.position
+    magic = source.take_some(len(MAGIC))
+    if magic and MAGIC.startswith(magic):
+        header = read_header(source, magic)
+        if header.kind == Kind.MORE_ROWS:
+            return header
+    source.position = start
+    return None
+
+
+def check_size(size: int, max_bytes: int | None) -> None:
+    if max_bytes is not None and size > max_bytes:
+        raise FormatError(f"the data needs {size:,} bytes or more; the limit is {max_bytes:,}")
+
+
+def check_whole(item: Item) -> None:
+    if item.header.is_npy and item.size < item.header.nbytes:
+        raise FormatError("the .npy file was cut short before it was compressed")
+
+
+def decode_array(source: Source, item: Item, threads: int | None) -> np.ndarray:
+    check_whole(item)
+    content = reading.allocate(item.size)
+    for _ in reading.decode_blocks(source, item.blocks, threads, content):
+        pass
+    order = "F" if item.header.is_fortran else "C"
+    return np.ndarray(item.shape, item.header.dtype, content, order=order)  # type: ignore[arg-type]

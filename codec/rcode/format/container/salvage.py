@@ -1,0 +1,167 @@
+"""Finds the sound blocks in damaged data, and tells what lay between them."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rcode.errors import FormatError
+from rcode.format import wire
+from rcode.format.container import npy, reading
+from rcode.format.container.block import MARKER, Block, read_block
+from rcode.format.container.header import MAGIC, Header, Kind, read_header
+from rcode.format.container.items import EXTENSIBLE_KINDS, Item
+from rcode.format.container.source import Source
+from rcode.format.container.split import BLOCK_BYTES
+
+_BEGINNING = re.compile(re.escape(MAGIC) + b"|" + re.escape(MARKER))
+_SEARCH_BYTES = 2**16
+
+
+class Loss(NamedTuple):
+    """A damaged block, or several whose borders are lost. Blocks count from 1 through the file."""
+
+    number: int
+    offset: int  # where the damaged stretch begins in the compressed data
+    header: Header | None  # None if no sound block vouches for a header
+    start: int = 0  # the bytes of content that are missing
+    stop: int | None = None  # None if the end is unknown
+
+
+class Survey:
+    """The items in damaged data, each with its sound blocks only, and the losses among them."""
+
+    def __init__(self, source: Source) -> None:
+        self.items: list[Item] = []
+        self.losses: list[Loss] = []
+        self._numbers = itertools.count(1)
+        self._sound_end = 0  # in the compressed data
+        self._claims: list[int] = []  # the positions that damaged blocks have claimed since
+        size = source.make_seekable()
+        for offset, block, is_sound in _candidates(source, size):
+            if is_sound:
+                self._add(block, offset)
+            else:
+                self._claims.append(block.position)
+        self._end_item(is_followed_by_damage=size > self._sound_end)
+
+    def _add(self, block: Block, offset: int) -> None:
+        if self.items and _continues(self.items[-1].blocks[-1], block):
+            reached = self.items[-1].size
+        else:
+            # If the new item lacks its start, that accounts for the bytes that were passed over.
+            self._end_item(is_followed_by_damage=offset > self._sound_end and not block.position)
+            self.items.append(Item(block.header, []))
+            reached = 0
+        self._lose_between(block.header, reached, block.position)
+        self.items[-1].blocks.append(block)
+        next(self._numbers)
+        self._sound_end, self._claims = block.payload_end, []
+
+    def _end_item(self, is_followed_by_damage: bool) -> None:
+        last = self.items[-1].blocks[-1] if self.items else None
+        if not last or last.is_last:
+            if is_followed_by_damage:
+                self._lose(None)
+        elif not last.header.is_open and last.end < last.header.nbytes:
+            self._lose_between(last.header, last.end, last.header.nbytes)
+        else:
+            self._lose(last.header, last.end)
+
+    def _lose_between(self, header: Header, start: int, stop: int) -> None:
+        borders = sorted({start, stop, *(claim for claim in self._claims if start < claim < stop)})
+        for low, high in itertools.pairwise(borders):
+            self._lose(header, low, high)
+
+    def _lose(self, header: Header | None, start: int = 0, stop: int | None = None) -> None:
+        self.losses.append(Loss(next(self._numbers), self._sound_end, header, start, stop))
+
+
+def recovered(source: Source, items: list[Item], threads: int | None) -> Iterator[wire.Bytes]:
+    """The items of a survey as files, with zeros for what is missing."""
+    for item in items:
+        yield from _recovered(source, item, threads)
+
+
+def _recovered(source: Source, item: Item, threads: int | None) -> Iterator[wire.Bytes]:
+    header = item.blocks[-1].header
+    if item.header.kind == Kind.SPARSE:
+        raise FormatError("a sparse matrix cannot be salvaged in part")
+    shape, size = header.shape, item.size
+    if header.is_open:
+        shape = (-(-size // header.row_bytes), *shape[1:])
+    if not item.blocks[-1].is_last:
+        size = max(size, header._replace(shape=shape).nbytes)
+    if header.is_file:
+        yield header.npy_header
+    else:
+        yield npy.usual_header(header.dtype, shape, header.is_fortran)
+    reached = 0
+    for block, content in reading.decode_blocks(source, item.blocks, threads):
+        yield from _zeros(block.position - reached)
+        yield content.data
+        reached = block.end
+    yield from _zeros(size - reached)
+
+
+def _zeros(count: int) -> Iterator[bytes]:
+    for start in range(0, count, BLOCK_BYTES):
+        yield bytes(min(BLOCK_BYTES, count - start))
+
+
+def _candidates(source: Source, size: int) -> Iterator[tuple[int, Block, bool]]:
+    """Each place where a block seems to begin, and whether it decodes there."""
+    # The last header that a sound block vouched for, and any read since. All frames of bytes
+    # have the same one, so that it can be guessed where it is damaged.
+    headers = [Header(Kind.BYTES)]
+    sound = None
+    offset = 0
+    while offset < size:
+        for block in _blocks_at(source, offset, headers):
+            try:
+                [sound] = reading.decode_blocks(source, [block], threads=1, known=sound)
+            except FormatError:
+                yield offset, block, False
+            else:
+                yield offset, block, True
+                headers, offset = [block.header], block.payload_end
+                break
+        else:
+            offset = _next_beginning(source, offset + 1, size)
+
+
+def _blocks_at(source: Source, offset: int, headers: list[Header]) -> Iterator[Block]:
+    """The block at `offset` under each header that it may belong to. Adds a header found there."""
+    source.position = offset
+    magic = source.take_some(len(MAGIC))
+    if magic == MAGIC:
+        with contextlib.suppress(FormatError):
+            header = read_header(source, magic)
+            headers[1:] = [header]
+            yield read_block(source, header, header.seed(), is_first=True)
+        return
+    for header in headers:
+        source.position = offset
+        with contextlib.suppress(FormatError):
+            yield read_block(source, header, header.seed(), is_first=False)
+
+
+def _next_beginning(source: Source, offset: int, size: int) -> int:
+    for start in range(offset, size, _SEARCH_BYTES):
+        source.position = start
+        if match := _BEGINNING.search(source.take_some(_SEARCH_BYTES + 1)):
+            return start + match.start()
+    return size
+
+
+def _continues(last: Block, block: Block) -> bool:
+    """Whether two blocks belong to one item."""
+    old, new = last.header, block.header
+    if block.position < last.end:
+        return False
+    if block.seed == last.seed:
+        return not last.is_last
+    has_same_rows = (new.dtype, new.shape[1:]) == (old.dtype, old.shape[1:])
+    is_extensible = old.kind in EXTENSIBLE_KINDS or old.kind == Kind.MORE_ROWS
+    return new.kind == Kind.MORE_ROWS and is_extensible and has_same_rows

@@ -1,0 +1,89 @@
+"""Cuts an array into blocks: sub-arrays of even size that keep its trailing axes."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from rcode.encoder.choice import Settings
+from rcode.format.catalog import MAX_BLOCK_VALUES
+from rcode.format.container import dtypes
+
+# Larger blocks let models learn more; smaller ones save memory and share out among threads.
+BLOCK_VALUES = 2**24
+BLOCK_BYTES = 24 * 2**20
+MAX_BLOCK_BYTES = dtypes.MAX_ITEM_BYTES
+
+
+def most_values(dtype: np.dtype, settings: Settings) -> int:
+    """The most values that the encoder puts in a block."""
+    itemsize = max(dtype.itemsize, 1)
+    if settings.named:  # each block pays the predictor's regret again
+        return min(MAX_BLOCK_VALUES, MAX_BLOCK_BYTES // itemsize)
+    return max(1, min(BLOCK_VALUES, BLOCK_BYTES // itemsize))
+
+
+def cuts(shape: tuple[int, ...], most: int) -> Iterator[tuple[tuple[int | slice, ...], int]]:
+    """The index and the number of values of each block, in C order."""
+    if 0 in shape:
+        return
+    if math.prod(shape) <= most:
+        yield (), math.prod(shape)
+        return
+    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
+    slab = math.prod(shape[axis + 1 :])
+    length = shape[axis]
+    parts = -(-length // (most // slab))
+    for outer in range(math.prod(shape[:axis])):
+        leading = map(int, np.unravel_index(outer, shape[:axis]))
+        index = tuple(leading)
+        edges = (length * part // parts for part in range(parts + 1))
+        for start, stop in itertools.pairwise(edges):
+            yield (*index, slice(start, stop)), (stop - start) * slab
+
+
+def block_shape(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
+    """The shape of a block of `count` values: as many trailing axes as divide it, and the rest."""
+    for axis in range(1, len(shape)):
+        slab = math.prod(shape[axis:])
+        if slab and count % slab == 0:
+            return (count // slab, *shape[axis:])
+    return (count,)
+
+
+def is_transposed(array: np.ndarray, settings: Settings) -> bool:
+    """Whether the array is coded in Fortran order. A named predictor always reads in C order."""
+    return array.flags.fnc and not settings.named
+
+
+def contents(array: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
+    """The bytes of each block of `array`, read in C order."""
+    if array.nbytes:
+        for index, _ in cuts(array.shape, most_values(array.dtype, settings)):
+            yield dtypes.content_of(array[index] if index else array)
+
+
+def values_of(content: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
+    """A block's bytes as models take them: shaped, aligned and in native byte order."""
+    native = dtypes.native(dtype)
+    if native != dtype:
+        content = content.copy()
+        dtypes.swap_foreign_fields(content.view(dtype))
+    values = content.view(native)
+    if not values.flags.aligned:
+        values = content.copy().view(native)
+    return values.reshape(block_shape(shape, values.size))
+
+
+def has_odd_booleans(values: np.ndarray) -> bool:
+    """Whether a bool array holds bytes other than 0 and 1, as Pillow's do."""
+    return values.dtype.kind == "b" and values.view(np.uint8).max() > 1
+
+
+def blocks(array: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
+    """The blocks that `compress` hands to the models."""
+    ordered = array.T if is_transposed(array, settings) else array
+    for content in contents(ordered, settings):
+        values = values_of(content, ordered.dtype, ordered.shape)
+        yield values.view(np.uint8) if has_odd_booleans(values) else values

@@ -1,0 +1,42 @@
+"""A calm stretch of an image: one decision if it keeps its colour, and else where it breaks."""
+
+from rcode.coders import decisions
+from rcode.coders.decisions import CERTAIN, Interval
+from rcode.format.models.edges import mixtures
+from rcode.format.models.edges.mixtures import Mixtures, Trace
+from rcode.kernels.jit import inline
+from rcode.kernels.vector import highest_one, is_read_only
+
+CONTEXTS = 64  # by colour, whether the last two runs broke, and the length's octave
+
+
+@inline
+def code(
+    states: Mixtures,
+    interval: Interval,
+    first_context: int,
+    breaks: int,
+    kept: int,
+    length: int,
+    trace: Trace,
+) -> tuple[Interval, int, int]:
+    """Code how many of `length` pixels keep the colour; return that, and the new `breaks`.
+
+    `first_context` includes the colour, and `breaks` has a bit for each of the last two runs.
+    """
+    context = first_context + (highest_one(length >> 3 | 1) << 3 | breaks << 1)
+    interval, is_broken = mixtures.code(states, interval, context, kept < length, trace)
+    breaks = (breaks << 1 | is_broken) & 3
+    if not is_broken:
+        return interval, length, breaks
+    first, stream = 0, states.stream
+    while length > 1:
+        half = length >> 1
+        is_early = kept < first + half
+        interval, is_early = decisions.code(
+            interval, stream, is_read_only(stream), is_early, CERTAIN >> 1
+        )
+        first, length = (first, half) if is_early else (first + half, length - half)
+        if trace is not None:
+            trace[-1] += 1
+    return interval, first, breaks

@@ -1,0 +1,188 @@
+"""The pass over an image, which the encoder and the decoder share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rcode.coders import decisions
+from rcode.coders.decisions import Interval
+from rcode.errors import FormatError
+from rcode.format.models.edges import mixtures, runs
+from rcode.format.models.edges.mixtures import Mixtures, Trace
+from rcode.format.models.edges.template import Template
+from rcode.kernels.jit import helper, inline, kernel
+from rcode.kernels.vector import (
+    from_bits,
+    full,
+    is_read_only,
+    load,
+    load_scalar_as,
+    lowest_one,
+    prefetch,
+    store,
+    to_bits,
+    where,
+)
+
+SEGMENT = 64  # bytes whose calm one mask describes; no run leaves its segment
+_PAD = 16  # zero bytes between rows, which the farthest strip stays within
+_CONVERTED = 32  # pixels packed or unpacked at a time
+_PIXELS = np.arange(8, dtype=np.int32)
+_REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
+_STRIP = np.dtype([(name, np.int32) for name in ("back", "shift", "mask", "place")])
+
+
+class Image(NamedTuple):
+    pixels: np.ndarray  # a byte each; read-only in name, so that the kernel has one type
+    packed: np.ndarray  # a bit each, low bit first, after enough blank rows for any strip
+    first: int  # where row 0 starts in `packed`
+    pitch: int
+    strips: np.ndarray
+    watched: np.ndarray  # as bytes back
+    recent_mask: int
+    margin: int
+    first_run_context: int
+    above: np.ndarray  # scratch: the strips' part of a byte's eight contexts
+
+
+def _image(template: Template, values: np.ndarray) -> Image:
+    if values.dtype != bool or values.size % template.width:
+        raise FormatError("the data is damaged: an image's rows do not fill its block")
+    pixels = values.reshape(-1, template.width).view(np.uint8)
+    pixels.flags.writeable = False
+    rows, pitch = len(pixels), -(-template.width // 8) + _PAD
+    strips, place = [], template.recent
+    for up, left, span in template.strips:
+        strips.append((min(up, rows) * pitch - (-left >> 3), -left & 7, (1 << span) - 1, place))
+        place += span
+    watched = [min(up, rows) * pitch for up in template.watched]
+    first = max([0, *watched, *(strip[0] for strip in strips)]) + _PAD
+    return Image(
+        pixels,
+        np.zeros(first + rows * pitch + SEGMENT, np.uint8),
+        first,
+        pitch,
+        np.array(strips, _STRIP),
+        np.array(watched, np.int64),
+        (1 << template.recent) - 1,
+        template.margin,
+        1 << template.bits,
+        np.empty(8, np.int32),
+    )
+
+
+def _start(template: Template, stream: np.ndarray) -> Mixtures:
+    contexts = (1 << template.bits) + runs.CONTEXTS
+    return mixtures.start(contexts, template.parent_mask, template.memory, stream)
+
+
+def encode(template: Template, values: np.ndarray, trace: Trace = None) -> bytes | None:
+    """None if the image needs more than a bit a pixel."""
+    interval, stream = decisions.for_writing(values.size // 8)
+    end = _scan(_image(template, values), _start(template, stream), interval, trace)
+    return decisions.finish(end, stream) if end.position <= len(stream) else None
+
+
+def decode(template: Template, payload: memoryview, out: np.ndarray) -> None:
+    interval, stream = decisions.for_reading(payload)
+    end = _scan(_image(template, out), _start(template, stream), interval, None)
+    if end.position != len(stream) - 1:
+        raise FormatError("the data is damaged: an image does not end where its pixels do")
+
+
+@helper
+def _convert(image: Image, row: int, at: int, unpacking: bool) -> None:
+    """Copy a row between `pixels` and `packed`. The last copy overlaps the one before."""
+    width = image.pixels.shape[1]
+    for start in range(0, width, _CONVERTED):
+        column = min(start, width - _CONVERTED)
+        if unpacking:
+            bits = load_scalar_as(image.packed, at + (column >> 3), np.int64) >> (column & 7)
+            ones = where(from_bits(bits, _CONVERTED), full(_CONVERTED, np.uint8(1)), 0)
+            store(image.pixels, row * width + column, ones)
+        else:
+            bits = to_bits(load(image.pixels, row * width + column, _CONVERTED) != 0)
+            store(image.packed, at + (start >> 3), np.uint32(bits >> start - column))
+
+
+@inline
+def _calm_bytes(image: Image, at: int) -> tuple[int, int]:
+    """A bit for each byte of a segment whose watched neighbours are all 0, and all 1."""
+    on_left, on_right = 0xFF00 >> image.margin, (1 << image.margin) - 1
+    some, lacking = full(SEGMENT, np.uint8(0)), full(SEGMENT, np.uint8(0))
+    for back in image.watched:
+        left = load(image.packed, at - back - 1, SEGMENT) & on_left
+        middle = load(image.packed, at - back, SEGMENT)
+        right = load(image.packed, at - back + 1, SEGMENT) & on_right
+        some = some | left | middle | right
+        lacking = lacking | (left ^ on_left) | (middle ^ 0xFF) | (right ^ on_right)
+    return to_bits(some == 0), to_bits(lacking == 0)
+
+
+@inline
+def _look_above(image: Image, at: int, states: Mixtures) -> None:
+    contexts = full(8, np.int32(0))
+    for strip in image.strips:
+        pixels = np.int32(load_scalar_as(image.packed, at - strip.back, np.int32) >> strip.shift)
+        seen = full(8, pixels) >> load(_PIXELS, 0, 8) & strip.mask
+        contexts = contexts | seen << strip.place
+    store(image.above, 0, contexts)
+    for pixel in range(8 if is_read_only(states.stream) else 0):
+        prefetch(states.states, image.above[pixel])
+
+
+@inline
+def _first_unlike(packed: np.ndarray, at: int, filled: int) -> int:
+    """The first pixel from byte `at` on that is not the colour; at least 8 * SEGMENT if none."""
+    alike = lowest_one(to_bits(load(packed, at, SEGMENT) != filled))
+    return 8 * alike + lowest_one((packed[at + alike] ^ filled) & 0xFF | 0x100)
+
+
+@inline
+def _extended(recent: int, filled: int, count: int) -> int:
+    """The latest pixels, newest in the lowest bit, after `count` more of one colour."""
+    return filled if count > 32 else (recent ^ filled) << count ^ filled
+
+
+@kernel
+def _scan(image: Image, states: Mixtures, interval: Interval, trace: Trace) -> Interval:
+    packed, row_bytes = image.packed, image.pitch - _PAD
+    reading = is_read_only(states.stream)
+    breaks = 0
+    for row in range(len(image.pixels)):
+        row_at, recent = image.first + row * image.pitch, 0
+        if not reading:
+            _convert(image, row, row_at, False)
+        for segment in range(row_at, row_at + row_bytes, SEGMENT):
+            calm_zeros, calm_ones = _calm_bytes(image, segment)
+            at, end = segment, min(segment + SEGMENT, row_at + row_bytes)
+            while at < end:
+                colour, known = recent & 1, 0
+                filled, calm = -colour, (calm_ones if colour else calm_zeros) >> at - segment
+                if calm & 1 and (recent ^ filled) & (1 << image.margin) - 1 == 0:
+                    length = 8 * min(lowest_one(~calm), end - at)
+                    kept = 0 if reading else _first_unlike(packed, at, filled)
+                    context = image.first_run_context + colour
+                    interval, kept, breaks = runs.code(
+                        states, interval, context, breaks, kept, length, trace
+                    )
+                    for index in range(kept >> 3 if reading and colour else 0):
+                        packed[np.uint64(at + index)] = 0xFF
+                    at, recent = at + (kept >> 3), _extended(recent, filled, kept)
+                    if kept == length:
+                        continue
+                    known, recent = (kept & 7) + 1, recent << 1 | 1 - colour
+
+                _look_above(image, at, states)
+                given = np.int64(packed[np.uint64(at)])
+                for pixel in range(known, 8):
+                    context = image.above[np.uint64(pixel)] | recent & image.recent_mask
+                    bit = given >> pixel & 1 != 0
+                    interval, bit = mixtures.code(states, interval, context, bit, trace)
+                    recent = recent << 1 | bit
+                if reading:
+                    packed[np.uint64(at)] = _REVERSED[recent & 0xFF]
+                at += 1
+        if reading:
+            _convert(image, row, row_at, True)
+    return interval

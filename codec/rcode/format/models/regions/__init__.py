@@ -1,0 +1,65 @@
+"""Label images and volumes: each value is one of its neighbours, or else it is new."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rcode.errors import FormatError
+from rcode.format import catalog, wire
+from rcode.format.catalog import Coded, Encode, Model
+
+MAX_NEIGHBOURS = 16
+MAX_WATCHED = 4
+LEAST_WATCHED = 4  # values back; nearer than this, a row above leaves no room for a run
+
+
+class Neighbourhood(NamedTuple):
+    """Distances back, in C order. Neighbours are offered as the value in this order."""
+
+    neighbours: tuple[int, ...]
+    watched: tuple[int, ...]  # the rows above that must be one label for a run to be tried
+    memory: int
+
+
+def neighbourhood_for(values: np.ndarray) -> Neighbourhood | None:
+    """None unless the block is an image of regions."""
+    if values.dtype == bool or values.ndim < 2:
+        return None
+    from rcode.format.models.regions import search
+
+    return search.neighbourhood_for(values)
+
+
+def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
+    around = neighbourhood_for(values)
+    if around is None:
+        return None
+    from rcode.format.models.regions import scan
+
+    data, novel = scan.encode(around, values)
+    if data is None:
+        return None
+    neighbours, watched, memory = around
+    head = wire.varint(len(neighbours), *neighbours, len(watched), *watched, memory, novel.size)
+    return Coded(Model.REGIONS, head + (encode_part(novel).nested() if novel.size else b"") + data)
+
+
+def decode(payload: memoryview, out: np.ndarray) -> None:
+    from rcode.format.models.regions import scan
+
+    reader = wire.Reader(payload)
+    neighbours, watched = (
+        tuple(reader.varint(out.size) for _ in range(reader.varint(most)))
+        for most in (MAX_NEIGHBOURS, MAX_WATCHED)
+    )
+    around = Neighbourhood(neighbours, watched, reader.varint(255))
+    if 0 in neighbours or min(watched, default=0) < LEAST_WATCHED or out.dtype == bool:
+        raise FormatError("the data is damaged: an image's neighbours are out of range")
+    novel = np.empty(reader.varint(out.size), out.dtype)
+    if novel.size:
+        catalog.decode_nested(reader, novel)
+    scan.decode(around, reader.rest(), novel, out)
+
+
+def describe(payload: memoryview) -> str:
+    return f"regions ({wire.Reader(payload).varint()} neighbours)"

@@ -1,0 +1,39 @@
+"""Each value less the one before: for time stamps and totals too large for a float32 to follow."""
+
+import numpy as np
+
+from rcode.encoder.glance import GLANCE
+from rcode.format import catalog, wire
+from rcode.format.catalog import Coded, Encode, Model
+
+_FLOAT_RANGE = 2**22  # a float32 prediction is exact to a quarter up to here
+_SMOOTH = 256  # range over typical change
+
+
+def suits(values: np.ndarray, glance: np.ndarray) -> bool:
+    spread = int(glance[-1 - glance.size // 8]) - int(glance[glance.size // 8])
+    if spread < _FLOAT_RANGE:
+        return False
+    flat, stride = values.reshape(-1), values.size // GLANCE | 1
+    changes = np.sort(np.abs(flat[1::stride].astype(np.float64) - flat[:-1:stride]))
+    return bool(changes[changes.size * 3 // 4] * _SMOOTH < spread)
+
+
+def encode(values: np.ndarray, encode_part: Encode) -> Coded:
+    words = values.reshape(-1).view(f"u{values.itemsize}")
+    changes = np.diff(words, prepend=words[0]).view(f"i{values.itemsize}").reshape(values.shape)
+    return Coded(Model.DIFFERENCES, wire.varint(int(words[0])) + encode_part(changes).nested())
+
+
+def decode(payload: memoryview, out: np.ndarray) -> None:
+    reader, words = wire.Reader(payload), out.reshape(-1).view(f"u{out.itemsize}")
+    first = reader.varint(np.iinfo(words.dtype).max)
+    catalog.decode_nested(reader, out.view(f"i{out.itemsize}"))
+    words[:1] += words.dtype.type(first)
+    np.cumsum(words, dtype=words.dtype, out=words)
+
+
+def describe(payload: memoryview) -> str:
+    reader = wire.Reader(payload)
+    reader.varint()
+    return "differences, " + catalog.describe_nested(reader)

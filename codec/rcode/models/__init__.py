@@ -1,1 +1,0 @@
-"""Block codecs, and the choice among them."""

@@ -1,0 +1,1 @@
+"""The papers' families and predictors. Frozen wherever a coded bit depends on them."""

@@ -1,0 +1,130 @@
+"""The lanes decoder follows any recipe, not only those that today's encoder writes."""
+
+import math
+
+import numpy as np
+import pytest
+
+from rcode import FormatError
+from rcode.encoder.lanes import regression
+from rcode.format import wire
+from rcode.format.models.lanes import layout, machine
+from rcode.format.models.lanes import recipe as recipes
+from rcode.format.models.lanes.recipe import (
+    Curve,
+    Field,
+    Learning,
+    Node,
+    Recipe,
+    Scale,
+    Tap,
+    Tokens,
+    Walk,
+)
+
+
+def random_recipe(rng, size, binary):
+    lanes = 1 << int(rng.integers(7))
+    width = int(rng.integers(32, 40)) * lanes if size > 160 * lanes * lanes else 0
+    walk = Walk(rng.integers(2)) if width else Walk.BANDS
+
+    def place():
+        up = int(rng.integers(3)) if width else 0
+        return up, int(rng.integers(-3, 4) if up else rng.integers(1, 9))
+
+    def weight():
+        return recipes.rounded(rng.normal() * 10.0 ** rng.integers(-3, 3), 10)
+
+    count = int(rng.integers(1, 5))
+    nodes = tuple(
+        Node(
+            tuple((Tap(int(rng.integers(count + 1)), *place()), weight()) for _ in range(3)),
+            weight(),
+            Curve(rng.integers(4)),
+            (plane - 1, 1) if plane > 2 else (),
+        )
+        for plane in range(1, count + 1)
+    )
+    tokens = Tokens(
+        alphabet=int(rng.choice([1, 5, 40, 255])),
+        fineness=int(rng.integers(4)),
+        origin=int(rng.choice([0, 7, -(2**31)])),
+        marker=[None, -1, 3][rng.integers(3)],
+        level=int(rng.integers(count + 1)),
+        threshold=[None, 2.5][rng.integers(2)],
+    )
+    return Recipe(
+        lanes,
+        walk,
+        width,
+        Learning(*rng.integers([20, 256, 8]).tolist()),
+        nodes,
+        tuple(Field(*place(), int(rng.integers(1, 3))) for _ in range(rng.integers(3))),
+        (Scale(count, 1, 250, 20),),
+        None if binary else tokens,
+    )
+
+
+def random_values(rng, size, dtype):
+    if dtype == "?":
+        return rng.random(size) < rng.random() ** 3
+    wild = rng.integers(-(2**31), 2**31, size) >> rng.integers(0, 32, size)
+    return np.where(rng.random(size) < 0.2, wild, rng.poisson(3, size) - 1).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i2", "u4", "i4", "i8", "u8"])
+def test_any_recipe_restores_any_values(dtype):
+    for seed in range(30):
+        rng = np.random.default_rng([seed, ord(dtype[0]), ord(dtype[-1])])
+        size = int(rng.choice([1, 7, 33, 1000, 50_000]) + rng.integers(9))
+        recipe, values = random_recipe(rng, size, dtype == "?"), random_values(rng, size, dtype)
+        reader = wire.Reader(recipes.write(recipe) + machine.encode(recipe, values).data)
+        assert recipes.read(reader) == recipe
+        out = np.empty_like(values)
+        machine.decode(recipe, reader, out)
+        assert np.array_equal(out, values), recipe
+
+
+@pytest.mark.parametrize("walk", list(Walk))
+@pytest.mark.parametrize("lanes", [1, 4, 16])
+def test_a_tap_sees_the_neighbour_that_it_names(walk, lanes):
+    rows, width = 70, 200
+    values = np.arange(1, rows * width + 1, dtype=np.int32)
+    recipe = Recipe(lanes, walk, width, Learning(0, 0, 0), tokens=Tokens(1))
+    taps = (Tap(0, 0, 1), Tap(0, 1, 0), Tap(0, 2, -2))
+    *seen, _, own = machine.survey(recipe, values, taps, values.size).astype(int)
+    row, column = np.divmod(own - 1, width)
+    band = layout.plan(values.size, lanes, walk, width).period
+    inside = (row >= 2) & (column % band >= 1) & (column % band < band - 3) & (column < width - 2)
+    assert inside.mean() > 0.6
+    for (_, up, left), neighbour in zip(taps, seen, strict=True):
+        assert np.array_equal(neighbour[inside], own[inside] - up * width - left)
+
+
+def test_one_lane_of_bits_costs_what_the_jeffreys_mixture_does():
+    bits = np.random.default_rng(1).random(20_000) < 0.1
+    ones, zeros = int(bits.sum()), int((~bits).sum())
+    nats = math.lgamma(bits.size + 1) + math.log(math.pi)
+    nats -= math.lgamma(ones + 0.5) + math.lgamma(zeros + 0.5)
+    recipe = Recipe(1, Walk.BANDS, 0, Learning(memory=30, borrowing=0, thinning=0))
+    assert 0 <= 8 * len(machine.encode(recipe, bits).data) - nats / math.log(2) <= 48
+
+
+@pytest.mark.parametrize("tap", [Tap(0, 0, 0), Tap(1, 0, 0), Tap(0, 0, -1), Tap(2, 0, 1)])
+def test_a_recipe_may_not_use_what_is_not_yet_known(tap):
+    recipe = Recipe(1, Walk.BANDS, 0, Learning(0, 0, 0), (Node(((tap, 1.0),)),))
+    with pytest.raises(FormatError, match="before it is known"):
+        machine.decode(recipe, wire.Reader(bytes(8)), np.empty(10, bool))
+
+
+def test_stepwise_regression_agrees_with_least_squares():
+    rng = np.random.default_rng(2)
+    table = rng.normal(size=(9, 4096)).astype(np.float32)
+    table[-1] = 3 * table[5] - table[2] + 0.1 * table[-1]
+    weights = rng.uniform(0.5, 2, 4096).astype(np.float32)
+    order, coefficients = regression.stepwise(table, weights, 0.01, 8)
+    root = np.sqrt(weights)
+    expected = np.linalg.lstsq((table[[5, 2]] * root).T, table[-1] * root)[0]
+    assert order.tolist() == [5, 2]
+    assert coefficients[order] == pytest.approx(expected, rel=1e-4)
+    assert np.count_nonzero(coefficients) == 2
