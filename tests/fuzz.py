@@ -183,12 +183,12 @@ def targets(folder, blobs):
 @contextlib.contextmanager
 def only_pairs_of(blobs):
     """Refuse the other named pairs, each of which would compile kernels of its own."""
-    known, decode = {seed[0][:1] for seed in payloads_in(blobs)[Model.NAMED]}, named.decode
+    known, decode = {seed[0][:1] for seed in payloads_in(blobs)[Model.NAMED]}, named.read
 
     def decode_known(payload, out):
         decode(payload if bytes(payload[:1]) in known else payload[:0], out)
 
-    with mock.patch.object(named, "decode", decode_known):
+    with mock.patch.object(named, "read", decode_known):
         yield
 
 

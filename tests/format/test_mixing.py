@@ -227,7 +227,7 @@ def test_damaged_recipes_are_refused_or_decoded():
         header = Header(Plan("empty", amendment=b" ".join(words)), int(2 ** rng.integers(33)) - 1)
         out = np.empty((9, 11), np.uint32)
         with contextlib.suppress(FormatError):
-            mixing.decode(memoryview(write_header(header) + rng.bytes(2000)), out)
+            mixing.read(memoryview(write_header(header) + rng.bytes(2000)), out)
             assert out.max() <= header.top
             decoded += 1
     assert 0 < decoded < 400

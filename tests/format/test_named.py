@@ -76,9 +76,9 @@ def test_any_payload_decodes_or_is_refused(family, predictor):
         damaged = bytearray(payload)
         damaged[rng.integers(1, len(payload))] ^= 1 << rng.integers(8)
         with contextlib.suppress(rcode.FormatError):
-            named.decode(memoryview(damaged), out)
+            named.read(memoryview(damaged), out)
     with pytest.raises(rcode.FormatError):
-        named.decode(memoryview(payload + bytes(9)), out)
+        named.read(memoryview(payload + bytes(9)), out)
 
 
 @pytest.mark.parametrize(
@@ -269,7 +269,7 @@ def test_a_tiny_payload_cannot_ask_for_much_slow_work():
         np.zeros(9, int)
     ).payload
     with pytest.raises(rcode.FormatError, match="too short for its values"):
-        named.decode(memoryview(payload), np.empty(2**26, np.int8))
+        named.read(memoryview(payload), np.empty(2**26, np.int8))
 
 
 def test_unknown_names_ask_for_an_upgrade():

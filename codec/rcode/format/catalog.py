@@ -1,7 +1,7 @@
 """The models that a block may name.
 
-Each is a module with `decode(payload, out)` and `describe(payload)`. `out` is a C-contiguous
-array in native byte order that `decode` fills, or it raises FormatError. Modules load on first
+Each is a module with `read(payload, out)` and `describe(payload)`. `out` is a C-contiguous
+array in native byte order that `read` fills, or it raises FormatError. Modules load on first
 use, because most of them import Numba.
 """
 
@@ -116,7 +116,7 @@ def decode(model: Model, payload: memoryview, out: np.ndarray) -> None:
     if model in _INTEGER_MODELS and (out.dtype.kind not in "biu" or not out.size):
         raise FormatError("the data is damaged: a block's model does not fit its dtype")
     with _nesting:
-        _module_of(model).decode(payload, out)
+        _module_of(model).read(payload, out)
 
 
 def decode_nested(reader: wire.Reader, out: np.ndarray) -> None:

@@ -97,7 +97,7 @@ def _decode_chained(begun: Decoded, payload: memoryview, earlier: Iterable[Decod
     for previous in earlier:
         if previous and previous.block.end == block.position:
             prefix = prefix_of(previous.content, block.header)
-            zstd.decode(payload, units_of(content, block.header), prefix)
+            zstd.read(payload, units_of(content, block.header), prefix)
             return _verify(block, content)
     raise FormatError("a block repeats parts of one that is damaged")
 

@@ -21,7 +21,7 @@ def encode(values: np.ndarray) -> Coded:
     return Coded(Model.STORED, plain_bytes(values).tobytes())
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     if len(payload) != plain_size(out):
         raise FormatError("the data is damaged: a block has the wrong length")
     if out.dtype == bool:

@@ -43,7 +43,7 @@ def encode(values: np.ndarray, prefix: bytes = b"") -> Coded:
     return Coded(Model.ZSTD, _ONCE + once)
 
 
-def decode(payload: memoryview, out: np.ndarray, prefix: bytes = b"") -> None:
+def read(payload: memoryview, out: np.ndarray, prefix: bytes = b"") -> None:
     size = stored.plain_size(out)
     rounds, frame = payload[:1], payload[1:]
     if rounds == _TWICE:
@@ -56,7 +56,7 @@ def decode(payload: memoryview, out: np.ndarray, prefix: bytes = b"") -> None:
     if _expand(frame, plain, prefix) != size:
         raise FormatError("the data is damaged: a zstd block has the wrong length")
     if is_packed:
-        stored.decode(plain, out)
+        stored.read(plain, out)
 
 
 def describe(payload: memoryview) -> str:

@@ -25,7 +25,7 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded:
     return Coded(Model.DIFFERENCES, wire.varint(int(words[0])) + encode_part(changes).nested())
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     reader, words = wire.Reader(payload), out.reshape(-1).view(f"u{out.itemsize}")
     first = reader.varint(np.iinfo(words.dtype).max)
     catalog.decode_nested(reader, out.view(f"i{out.itemsize}"))

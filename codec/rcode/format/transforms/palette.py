@@ -49,7 +49,7 @@ def encode(values: np.ndarray, entries: np.ndarray, encode_part: Encode) -> Code
     return Coded(Model.PALETTE, payload)
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     reader, words = wire.Reader(payload), out.view(f"u{out.itemsize}")
     steps = np.empty(reader.varint(MAX_ENTRIES - 1) + 1, words.dtype)
     catalog.decode_nested(reader, steps)

@@ -30,7 +30,7 @@ def encode_halves(values: np.ndarray, encode_part: Encode) -> Coded:
     return Coded(Model.SCALED, wire.varint(0, 1 << _HALF_BITS, True) + parts)
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     reader, words = wire.Reader(payload), out.view(f"u{out.itemsize}")
     largest = np.iinfo(words.dtype).max
     offset, step, has_low = reader.varint(largest), reader.varint(largest), reader.varint(1)

@@ -25,7 +25,7 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded:
     return Coded(Model.TRANSPOSED, encode_part(planes).nested())
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     out = np.atleast_1d(out)
     planes = np.empty((out.shape[-1], *out.shape[:-1]), out.dtype)
     catalog.decode_nested(wire.Reader(payload), planes)

@@ -110,7 +110,7 @@ def encode(data: np.ndarray, view: View, settings: Settings) -> Coded:
     return Coded(Model.VIEW, header + b"".join(part.nested() for part in coded))
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     if out.dtype.kind == "b":
         raise parts.damaged("a block of booleans has no bytes to view")
     reader = wire.Reader(payload)

@@ -58,7 +58,7 @@ def encode(values: np.ndarray, settings: Settings) -> Coded:
     )
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     if out.dtype.kind != "f" or out.dtype not in parts.DTYPES:
         raise parts.damaged("a block of floats has another dtype")
     reader = wire.Reader(payload)

@@ -31,7 +31,7 @@ def encode(values: np.ndarray) -> Coded | None:
     return None if data is None else Coded(Model.EDGES, templates.write(template) + data)
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     from rcode.format.models.edges import scan
 
     reader = wire.Reader(payload)

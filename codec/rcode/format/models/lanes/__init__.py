@@ -33,7 +33,7 @@ def _payload(recipe: Recipe, values: np.ndarray) -> bytes:
     return recipes.write(recipe) + machine.encode(recipe, values).data
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     from rcode.format.models.lanes import machine
 
     reader = wire.Reader(payload)

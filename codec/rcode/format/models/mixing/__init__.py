@@ -36,7 +36,7 @@ def measure(values: np.ndarray) -> tuple[float, int]:
     return measuring.model_bits, measuring.coded_bits
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     from rcode.format.models.mixing import decoder
 
     decoder.decode(payload, out)

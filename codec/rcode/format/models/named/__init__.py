@@ -30,7 +30,7 @@ def encoder(family: Any, predictor: Any) -> Callable[[np.ndarray], Coded]:
     return lambda values: Coded(Model.NAMED, blocks.encode(pair, values).payload)
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     from rcode.format.models.named import blocks
 
     blocks.decode(*_read_names(payload), payload[1:], out)

@@ -44,7 +44,7 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
     return Coded(Model.REGIONS, head + (encode_part(novel).nested() if novel.size else b"") + data)
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     from rcode.format.models.regions import scan
 
     reader = wire.Reader(payload)

@@ -50,7 +50,7 @@ def encode(table: np.ndarray, encode_part: Encode) -> Coded:
     return Coded(Model.SORTED, wire.varint(table.shape[1] - 1, KEY_BITS) + part.nested())
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     from rcode.format.transforms.sorted import order
 
     reader = wire.Reader(payload)

@@ -36,7 +36,7 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded:
     return Coded(Model.SPARSE, head + b"".join(nested))
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     from rcode.format.transforms.sparse import walk
 
     reader = wire.Reader(payload)

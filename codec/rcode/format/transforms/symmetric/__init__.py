@@ -39,7 +39,7 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded:
     return Coded(Model.SYMMETRIC, half.nested() + stored.encode(values[-1, -1:]).payload)
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     from rcode.format.transforms.symmetric import mirror
 
     side, reader = math.isqrt(out.size), wire.Reader(payload)
@@ -50,7 +50,7 @@ def decode(payload: memoryview, out: np.ndarray) -> None:
     catalog.decode_nested(reader, half)
     square[:] = 0
     _diagonals(square)[:] = half
-    stored.decode(reader.rest(), square[-1, -1:])
+    stored.read(reader.rest(), square[-1, -1:])
     mirror.reflect(square)
 
 

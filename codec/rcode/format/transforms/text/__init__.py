@@ -37,7 +37,7 @@ def encode(data: np.ndarray, settings: Settings) -> Coded | None:
     return None if payload is None else Coded(Model.TEXT, payload)
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def read(payload: memoryview, out: np.ndarray) -> None:
     if out.dtype != np.uint8:
         raise parts.damaged("a block of text has another dtype")
     _decode_layer(wire.Reader(payload), out.reshape(-1), MAX_LAYERS)
