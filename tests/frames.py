@@ -7,7 +7,8 @@ from unittest import mock
 import numpy as np
 
 import rcode
-from rcode.format.container import reading, split
+from rcode.encoder import split
+from rcode.format.container import reading
 from rcode.format.container.source import Source
 
 

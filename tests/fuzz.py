@@ -24,7 +24,7 @@ import rcode
 import specimens
 from frames import npy_bytes
 from rcode.analysis.readers.reading import read_numbers
-from rcode.api import files
+from rcode.api import loading
 from rcode.encoder.files.segments import segments
 from rcode.format import catalog, wire
 from rcode.format.catalog import Model
@@ -82,7 +82,7 @@ def any_checksum(*_):
 def read_every_way(blob):
     readers = [
         lambda: rcode.decompress(blob, threads=1, max_bytes=2**16),
-        lambda: list(files.restored(Source(blob), threads=1, max_bytes=2**16)),
+        lambda: list(loading.restored(Source(blob), threads=1, max_bytes=2**16)),
         lambda: rcode.ArrayReader(io.BytesIO(blob), threads=1, max_bytes=2**16)[...],
         lambda: rcode.info(blob),
         lambda: list(map(damage.describe, salvage.Survey(Source(blob)).losses)),

@@ -15,7 +15,7 @@ from scipy import sparse
 import rcode
 from blocks import saved
 from frames import in_blocks, npy_bytes
-from rcode.api import files, memory
+from rcode.api import loading, saving
 from rcode.coders import binary
 from rcode.encoder import default, writing
 from rcode.encoder.choice import Settings
@@ -45,7 +45,7 @@ def frozen(pattern="*"):
 def digest(blob, threads=1):
     """Of what `rcode decompress` writes, but of a sparse matrix's arrays and not their archive."""
     if blob[3] >> 4 != Kind.SPARSE:
-        parts = files.restored(Source(blob), threads, max_bytes=None)
+        parts = loading.restored(Source(blob), threads, max_bytes=None)
         return hashlib.sha256(b"".join(parts)).hexdigest()
     return digest_of(rcode.decompress(blob, threads=threads))
 
@@ -63,7 +63,7 @@ def digest_of(data):
 def by_model(encode, values, **options):
     """A frame whose block is coded by `encode`, whatever the encoder would choose."""
     parts = []
-    memory.write_data(values, parts.append, Settings(named=partial(encode, **options)), 1)
+    saving.write_data(values, parts.append, Settings(named=partial(encode, **options)), 1)
     return b"".join(parts)
 
 

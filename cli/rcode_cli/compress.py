@@ -6,7 +6,7 @@ from typing import Any, BinaryIO, NamedTuple
 import click
 import numpy as np
 
-from rcode.api import files, memory
+from rcode.api import files, loading, saving
 from rcode.encoder import writing
 from rcode.encoder.choice import Level, Settings
 from rcode.encoder.files.raw import RawLayout
@@ -36,7 +36,7 @@ def compress(
     Any file comes back byte for byte. The numbers in arrays, tables and images are modelled as
     numbers.
     """
-    settings = memory.settings_for(level, family, predictor)
+    settings = saving.settings_for(level, family, predictor)
     raw = options.raw_layout(dtype, shape, bits)
     transfer.run(transfer.Request(**shared), _Compressing(settings, threads, raw))
 
@@ -65,7 +65,7 @@ class _Compressing(NamedTuple):
         source.stream.seek(0)
         output.seek(0)
         with files.open_source(output) as written:
-            parts = files.restored(written, self.threads, max_bytes=None)
+            parts = loading.restored(written, self.threads, max_bytes=None)
             is_same = all(bytes(part) == source.stream.read(len(part)) for part in parts)
         if not is_same or source.stream.read(1):
             raise ValueError("the output does not match it; did it change while being read?")

@@ -5,7 +5,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import click
 
-from rcode.api import files
+from rcode.api import files, loading
 from rcode.errors import FormatError
 from rcode.format.container import reading, salvage
 from rcode.format.container.header import Kind
@@ -47,10 +47,10 @@ class _Decompressing(NamedTuple):
             losses = found.losses if found else []
             if found and found.items and losses:
                 recovered = salvage.recovered(data, found.items, self.threads)
-                parts = files.within(recovered, self.max_bytes)
+                parts = loading.within(recovered, self.max_bytes)
             else:  # all is sound, or nothing is and the usual error says why
                 data.position = 0
-                parts = files.restored(data, self.threads, self.max_bytes)
+                parts = loading.restored(data, self.threads, self.max_bytes)
             for part in parts:
                 write(part)
         for loss in losses:

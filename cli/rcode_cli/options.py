@@ -1,14 +1,16 @@
 """Options that several commands share."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
 
-from rcode.encoder.choice import Level
-from rcode.encoder.files.raw import RawLayout
 from rcode.format import names
+from rcode.levels import LEVELS
+
+if TYPE_CHECKING:
+    from rcode.encoder.files.raw import RawLayout
 
 Command = Callable[..., Any]
 
@@ -53,7 +55,7 @@ def group(*options: Callable[[Command], Command]) -> Callable[[Command], Command
 
 level = click.option(
     "--level",
-    type=click.Choice(get_args(Level), case_sensitive=False),
+    type=click.Choice(LEVELS, case_sensitive=False),
     default="default",
     help="max is smaller and much slower.",
 )
@@ -91,8 +93,10 @@ raw = group(
 
 def raw_layout(
     dtype: np.dtype | None, shape: tuple[int, ...] | None, bits: bool
-) -> RawLayout | None:
+) -> "RawLayout | None":
     """What the three `raw` options say, if any was given."""
+    from rcode.encoder.files.raw import RawLayout  # decompressing needs no encoder
+
     if bits and dtype is not None:
         raise click.UsageError("--bits and --dtype exclude each other")
     return RawLayout(dtype, shape, bits) if dtype is not None or shape or bits else None

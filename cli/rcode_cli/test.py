@@ -3,6 +3,7 @@
 import click
 
 from rcode.api import files as rcode_files
+from rcode.api import loading
 from rcode.errors import FormatError
 from rcode.format.container import salvage
 from rcode.format.container.header import MAGIC
@@ -29,7 +30,7 @@ def _test(source: sources.Input, threads: int | None, quiet: bool) -> bool:
         data.make_seekable()
         try:
             with Progress(source, quiet) as progress:
-                for part in rcode_files.restored(data, threads, max_bytes=None):
+                for part in loading.restored(data, threads, max_bytes=None):
                     progress.advance(len(part))
         except FormatError as error:
             found = salvage.Survey(data)

@@ -1,19 +1,25 @@
 """A lossless compressor for bits and counts."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rcode.api.array_reader import ArrayReader
-from rcode.api.array_writer import ArrayWriter
-from rcode.api.files import load, save
 from rcode.api.inspection import info
-from rcode.api.memory import compress, decompress
+from rcode.api.loading import decompress, load
 from rcode.api.streams import open as open  # not in __all__, where it would hide the built-in
 from rcode.errors import FormatError
+
+if TYPE_CHECKING:
+    from rcode.api.array_writer import ArrayWriter
+    from rcode.api.saving import compress, save
 
 # Names that are imported on first use, and their modules. A name that ends its module's path
 # stands for the module itself.
 _LAZY: dict[str, str] = {
+    "compress": "rcode.api.saving",
+    "save": "rcode.api.saving",
+    "ArrayWriter": "rcode.api.array_writer",
+    "exact": "rcode.exact",
     "dask": "rcode.dask",
     "numcodecs": "rcode.numcodecs",
     "zarr": "rcode.zarr",
@@ -63,7 +69,8 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'rcode' has no attribute {name!r}")
     module = import_module(_LAZY[name])
-    return module if _LAZY[name] == f"rcode.{name}" else getattr(module, name)
+    globals()[name] = module if _LAZY[name] == f"rcode.{name}" else getattr(module, name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

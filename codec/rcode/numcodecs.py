@@ -8,8 +8,7 @@ from numcodecs.abc import Codec
 from numcodecs.compat import ensure_ndarray, ndarray_copy
 
 import rcode
-from rcode.api.memory import settings_for
-from rcode.encoder.choice import Level
+from rcode.levels import Level, check_level
 
 # numcodecs does not tell a codec how large a chunk should be. Blosc has the same limit.
 MAX_CHUNK_BYTES = 2**31
@@ -29,7 +28,7 @@ class Rcode(Codec):
     codec_id = "rcode"
 
     def __init__(self, level: Level = "default") -> None:
-        settings_for(level)  # refuses a wrong level before it reaches the metadata
+        check_level(level)  # refuses a wrong level before it reaches the metadata
         self.level = level
 
     def encode(self, buf: Any) -> bytes:

@@ -12,8 +12,7 @@ from zarr.core.buffer import Buffer, NDBuffer
 from zarr.registry import register_codec
 
 import rcode
-from rcode.api.memory import settings_for
-from rcode.encoder.choice import Level
+from rcode.levels import Level, check_level
 from rcode.numcodecs import Rcode, decode_chunk
 
 __all__ = ["Rcode", "RcodeCodec"]
@@ -28,7 +27,7 @@ class RcodeCodec(ArrayBytesCodec):
     level: Level = "default"
 
     def __post_init__(self) -> None:
-        settings_for(self.level)  # refuses a wrong level before it reaches the metadata
+        check_level(self.level)  # refuses a wrong level before it reaches the metadata
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:

@@ -59,7 +59,7 @@ def test_rcode_starts_no_threads_under_dask_or_zarr(tmp_path, monkeypatch):
     counts = np.zeros(2**25, np.uint16)  # a chunk of several blocks
     counts[::1000] = 1
     rcode.compress(counts, threads=2)
-    assert "rcode.api.memory" in starters
+    assert "rcode.api.saving" in starters
 
     starters.clear()
     store = new_store(tmp_path, counts.shape, counts.shape)

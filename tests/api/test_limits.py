@@ -8,11 +8,12 @@ import rcode
 from blocks import checked
 from frames import assert_identical, counts
 from processes import python
+from rcode.encoder import split
 from rcode.encoder.choice import Settings
 from rcode.encoder.writing import FrameWriter
 from rcode.format import wire
 from rcode.format.catalog import MAX_BLOCK_VALUES, Coded, Model
-from rcode.format.container import block, split
+from rcode.format.container import block
 from rcode.format.container.header import Header, Kind
 from rcode.format.models import zstd
 from rcode.format.models.lanes import recipe as lanes

@@ -164,7 +164,7 @@ def test_calls_after_a_fork():
 
 
 def test_a_value_outside_the_family_is_placed_in_the_whole_array(monkeypatch):
-    monkeypatch.setattr("rcode.format.container.split.MAX_BLOCK_VALUES", 10)
+    monkeypatch.setattr("rcode.encoder.split.MAX_BLOCK_VALUES", 10)
     array = np.zeros((5, 6), np.uint8, order="F")
     array[4, 1] = 2
     with pytest.raises(ValueError, match="2 at position 25"):

@@ -9,7 +9,7 @@ import rcode
 import specimens
 from frames import blocks_of, counts, flipped, in_blocks, noise, npy_bytes, small_blocks
 from processes import python
-from rcode.api import files
+from rcode.api import loading
 from rcode.format.catalog import Model
 from rcode.format.container import salvage
 from rcode.format.container.source import Source
@@ -23,7 +23,7 @@ def appended():
 
 
 def restore(blob):
-    return b"".join(files.restored(Source(blob), threads=1, max_bytes=None))
+    return b"".join(loading.restored(Source(blob), threads=1, max_bytes=None))
 
 
 FRAMES = {

@@ -8,7 +8,8 @@ import zstandard
 
 import rcode
 from frames import assert_identical, counts, noise, npy_bytes, small_blocks
-from rcode.format.container import npy, split
+from rcode.encoder import split
+from rcode.format.container import layout, npy
 
 
 def test_a_frame_built_from_the_specification_decodes():
@@ -63,7 +64,7 @@ def test_blocks_are_even_sub_arrays_that_cover_the_array(shape):
     assert np.array_equal(np.concatenate(parts, axis=None), array.ravel())
     assert max(part.size for part in parts) <= 20
     assert max(map(len, parts)) - min(map(len, parts)) <= 1
-    assert [split.block_shape(shape, part.size) for part in parts] == [p.shape for p in parts]
+    assert [layout.block_shape(shape, part.size) for part in parts] == [p.shape for p in parts]
 
 
 @pytest.mark.parametrize(

@@ -259,7 +259,7 @@ def test_errors_name_the_cause(values, family, predictor, message):
 
 
 def test_a_bad_value_is_placed_in_the_whole_array(monkeypatch):
-    monkeypatch.setattr("rcode.format.container.split.MAX_BLOCK_VALUES", 10)
+    monkeypatch.setattr("rcode.encoder.split.MAX_BLOCK_VALUES", 10)
     with pytest.raises(ValueError, match="value -1 at position 25 "):
         rcode.compress(np.array([1] * 25 + [-1] * 5), family="poisson")
 

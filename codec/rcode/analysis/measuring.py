@@ -10,9 +10,9 @@ import numpy as np
 
 from rcode.analysis.figures import Report
 from rcode.analysis.lengths import measure as measure_block
-from rcode.api import memory
+from rcode.api import saving
+from rcode.encoder import split
 from rcode.encoder.choice import Level
-from rcode.format.container import split
 from rcode.kernels import pipeline
 from rcode.theory.histogram import Histogram
 
@@ -31,7 +31,7 @@ def report(
     """
     data = np.asarray(data) if isinstance(data, list | tuple) else data
     array = as_array(data)
-    settings = memory.settings_for(level, family, predictor)
+    settings = saving.settings_for(level, family, predictor)
     if not settings.named:
         total, measure = Report(level), functools.partial(_under_level, level)
     else:
@@ -44,7 +44,7 @@ def report(
         array = named.whole_numbers(array, pair.family)
     # This comes first because it names a bad value by its position in the whole array.
     size = len(
-        memory.compress(data, level=level, family=family, predictor=predictor, threads=threads)
+        saving.compress(data, level=level, family=family, predictor=predictor, threads=threads)
     )
     jobs = (functools.partial(measure, block) for block in split.blocks(array, settings))
     total = sum(pipeline.in_order(jobs, threads), total)

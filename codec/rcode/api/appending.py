@@ -2,8 +2,6 @@
 
 import atexit
 import contextlib
-import errno
-import io
 import os
 import signal
 import threading
@@ -12,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
+from rcode.api.files import write_fully
 from rcode.encoder.choice import Settings
 from rcode.encoder.writing import FrameWriter
 from rcode.format.container.header import Header
@@ -30,18 +29,6 @@ def _close_all() -> None:
         for writer, owner in list(_unclosed.items()):
             if owner == os.getpid():
                 stack.callback(writer.close)
-
-
-def write_fully(file: BinaryIO, data: bytes) -> None:
-    """An unbuffered file may take less than it is given, and says so only by its count."""
-    if not isinstance(file, io.RawIOBase):
-        file.write(data)
-        return
-    rest = memoryview(data)
-    while rest:
-        if not (count := file.write(rest)):
-            raise BlockingIOError(errno.EAGAIN, "the file takes no more data")
-        rest = rest[count:]
 
 
 class Appender:

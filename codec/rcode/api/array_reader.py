@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rcode.api import files
+from rcode.api import files, loading
 from rcode.format.container import items, reading
 from rcode.format.container.block import Block, Form
 from rcode.format.container.header import Kind
@@ -44,7 +44,7 @@ class ArrayReader:
                 raise ValueError("the file does not hold a dense array: use rcode.load or open")
             items.check_whole(self._item)
             if self._path:
-                files.refuse_more(found)
+                loading.refuse_more(found)
             self._resources = contextlib.ExitStack() if self._path else resources.pop_all()
         self.shape = self._item.shape
         self.dtype = self._item.header.dtype

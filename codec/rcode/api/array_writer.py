@@ -6,13 +6,13 @@ from typing import Any, BinaryIO, Literal, Self
 
 import numpy as np
 
-from rcode.api import files, memory
+from rcode.api import files, saving
 from rcode.api.appending import Appender, close_at_exit
-from rcode.encoder import writing
-from rcode.encoder.choice import Level
-from rcode.format.container import dtypes, items, split
+from rcode.encoder import split, writing
+from rcode.format.container import dtypes, items
 from rcode.format.container.header import Header, Kind
 from rcode.kernels.pipeline import check_threads
+from rcode.levels import Level
 
 
 class ArrayWriter:
@@ -37,7 +37,7 @@ class ArrayWriter:
         if mode not in ("w", "x", "a"):
             raise ValueError(f"mode must be 'w', 'x' or 'a', not {mode!r}")
         check_threads(threads)
-        settings = memory.settings_for(level, family, predictor)
+        settings = saving.settings_for(level, family, predictor)
         with contextlib.ExitStack() as resources:
             stream = resources.enter_context(
                 files.opened(file, "a+b" if mode == "a" else mode + "b")
@@ -72,7 +72,7 @@ class ArrayWriter:
         """Add the rows along the first axis of `rows`."""
         if self._is_closed:
             raise ValueError("the writer is closed")
-        array = memory.plain_array(np.asanyarray(rows))
+        array = saving.plain_array(np.asanyarray(rows))
         header = self._header = self._header or _first_header(array)
         if not array.ndim or array.shape[1:] != header.shape[1:]:
             raise ValueError(f"rows must have shape {header.shape[1:]}, not {array.shape[1:]}")
@@ -107,7 +107,7 @@ class ArrayWriter:
             if not self._appender.is_usable:
                 return
             if not self._header:
-                writing.write_array(_NO_ROWS, self._appender.write, memory.settings_for(), 1)
+                writing.write_array(_NO_ROWS, self._appender.write, saving.settings_for(), 1)
             self.flush()
 
     def _code_pending(self, header: Header) -> None:

@@ -51,7 +51,7 @@ def _share_like(status: os.stat_result, path: Path) -> None:
                 os.chown(path, owner, group)
     mode = status.st_mode & _PERMISSIONS
     if path.stat().st_gid != status.st_gid:  # another group gets no more than everyone does
-        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+        mode &= ~stat.S_IRWXG | ((mode & stat.S_IRWXO) << 3)
     with contextlib.suppress(PermissionError):  # FAT and some shares keep no mode
         path.chmod(mode)
 

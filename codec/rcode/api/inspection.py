@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rcode.api import files, memory
+from rcode.api import files
 from rcode.format import catalog
 from rcode.format.container import reading
 from rcode.format.container.block import Block, Form
@@ -55,7 +55,7 @@ def info(data: Any) -> Info:
     with (
         files.open_source(data)
         if is_file
-        else contextlib.nullcontext(Source(memory.flat_bytes(data)))
+        else contextlib.nullcontext(Source(files.flat_bytes(data)))
     ) as source:
         frames = []
         start = 0

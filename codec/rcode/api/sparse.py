@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import xxhash
 
-from rcode.encoder import writing
+from rcode.encoder import split, writing
 from rcode.encoder.choice import Settings
 from rcode.errors import FormatError
 from rcode.format import wire
-from rcode.format.container import items, reading, split
+from rcode.format.container import items, reading
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.items import Item
 from rcode.format.container.source import Source

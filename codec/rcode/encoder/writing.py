@@ -7,15 +7,17 @@ from typing import BinaryIO, Self, cast
 
 import numpy as np
 
-from rcode.encoder import dispatch
+from rcode.encoder import chaining, dispatch, npy, split
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.files.segments import Segment, segments
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model
-from rcode.format.container import block, dtypes, npy, repeats, split
+from rcode.format.container import block, dtypes
 from rcode.format.container.block import Encoded, Form
+from rcode.format.container.chaining import prefix_of, units_of
 from rcode.format.container.header import Header, Kind
+from rcode.format.container.layout import has_odd_booleans, values_of
 from rcode.format.models.named import OutsideModel
 from rcode.kernels.pipeline import Pipeline
 
@@ -70,7 +72,7 @@ class FrameWriter:
             self._pipeline.close()
 
     def _add(self, content: np.ndarray, code: Callable[[], tuple[Form, Coded]]) -> None:
-        prefix = b"" if self._settings.named else repeats.prefix_of(self._previous, self._header)
+        prefix = b"" if self._settings.named else prefix_of(self._previous, self._header)
         job = partial(self._encode, content, code, self._position, prefix)
         self._position += content.size
         self._previous = content
@@ -101,16 +103,16 @@ class FrameWriter:
             if self._header.kind != Kind.BYTES:  # where blocks hold a known number of values
                 error.position += position // self._header.dtype.itemsize
             raise
-        units = repeats.units_of(content, self._header)
-        chained = repeats.chained(units, prefix, coded) if content.size and prefix else None
-        if chained and not split.has_odd_booleans(units):
+        units = units_of(content, self._header)
+        chained = chaining.chained(units, prefix, coded) if content.size and prefix else None
+        if chained and not has_odd_booleans(units):
             form, coded = Form.CHAINED, chained
         digest = block.digest(content, self._seed, position)
         return Encoded(position, content.size, form, coded, digest)
 
     def _code_values(self, content: np.ndarray) -> tuple[Form, Coded]:
-        values = split.values_of(content, self._header.dtype, self._header.coded_shape)
-        if split.has_odd_booleans(values):
+        values = values_of(content, self._header.dtype, self._header.coded_shape)
+        if has_odd_booleans(values):
             return Form.ODD_BOOLEANS, dispatch.encode_array(values.view(np.uint8), self._settings)
         return Form.VALUES, dispatch.encode_array(values, self._settings)
 

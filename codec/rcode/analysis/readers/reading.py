@@ -18,10 +18,9 @@ from rcode.analysis.readers import matrices, tables
 from rcode.analysis.readers.headers import HEADER_LINES
 from rcode.analysis.readers.lines import Lines, main_section, split_lines
 from rcode.analysis.readers.numbers import Numbers, counted, extent, find_column, listed, tidied
-from rcode.encoder import dump
+from rcode.encoder import dump, npy
 from rcode.encoder.files import netpbm
 from rcode.encoder.files.raw import RawLayout
-from rcode.format.container import npy
 from rcode.format.transforms.view import View, rows_in
 
 HEAD_BYTES = 2**16

@@ -8,9 +8,9 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from rcode.encoder import npy
 from rcode.encoder.files import netpbm, tar
 from rcode.encoder.files.raw import RawLayout
-from rcode.format.container import npy
 from rcode.format.transforms.view import BIT_STREAM, View, rows_in
 
 SEGMENT_BYTES = 2**24

@@ -9,12 +9,13 @@ import xxhash
 from rcode.errors import FormatError
 from rcode.format import catalog, wire
 from rcode.format.catalog import Coded, Model
+from rcode.format.container import dtypes
 from rcode.format.container.header import Header
 from rcode.format.container.source import Source
-from rcode.format.container.split import MAX_BLOCK_BYTES
 
 MARKER = b"\xc1\xb6"  # before every block but the first, so that salvage can find it
 CHECKSUM_BYTES = 4
+MAX_BLOCK_BYTES = dtypes.MAX_ITEM_BYTES
 
 _LAST = 0x80
 _FORM_SHIFT = 5
@@ -77,7 +78,7 @@ def _size_is_implied(header: Header, form: Form, is_first: bool, is_last: bool) 
 
 def pack_fields(header: Header, block: Encoded, is_first: bool, is_last: bool) -> bytes:
     fields = b"" if is_first else MARKER + wire.varint(block.position)
-    fields += bytes([_LAST * is_last | block.form << _FORM_SHIFT | block.coded.model])
+    fields += bytes([(_LAST * is_last) | (block.form << _FORM_SHIFT) | block.coded.model])
     if not _size_is_implied(header, block.form, is_first, is_last):
         fields += wire.varint(block.size)
     return fields + wire.varint(len(block.coded.payload)) + checksum(block.digest, is_last)
@@ -89,7 +90,7 @@ def read_block(source: Source, header: Header, seed: int, is_first: bool) -> Blo
         raise FormatError("the data is damaged: a block does not begin where it should")
     position = header.start if is_first else source.varint()
     tag = source.byte()
-    is_last, form = tag >= _LAST, Form(tag % _LAST >> _FORM_SHIFT)
+    is_last, form = tag >= _LAST, Form((tag % _LAST) >> _FORM_SHIFT)
     model = catalog.model_of(tag & _MODEL_MASK)
     implied = _size_is_implied(header, form, is_first, is_last)
     size = header.nbytes if implied else source.varint()

@@ -30,6 +30,7 @@ class Kind(IntEnum):
     SPARSE = 8  # says how the arrays in the next frames make up a sparse matrix
 
 
+_KIND_NUMBERS = frozenset(Kind)
 _FORTRAN_KINDS = frozenset({Kind.FORTRAN_ARRAY, Kind.FORTRAN_NPY})
 _NPY_KINDS = frozenset({Kind.NPY, Kind.FORTRAN_NPY})
 _OPEN_KINDS = frozenset({Kind.BYTES, Kind.ROWS, Kind.MORE_ROWS})
@@ -83,7 +84,7 @@ class Header(NamedTuple):
 
     def pack(self) -> bytes:
         code, dtype_text = dtypes.pack(self.dtype)
-        packed = MAGIC + bytes([VERSION, self.kind << 4 | code]) + dtype_text
+        packed = MAGIC + bytes([VERSION, (self.kind << 4) | code]) + dtype_text
         if self.kind in _VECTOR_KINDS:
             packed += wire.varint(*self.shape)
         elif self.kind != Kind.BYTES:
@@ -122,7 +123,7 @@ def read_header(source: wire.Reader, magic: wire.Bytes) -> Header:
         raise FormatError(
             f"format version {version} is unknown: upgrade rcode, or else the data is damaged"
         )
-    if codes >> 4 >= len(Kind):
+    if (codes >> 4) not in _KIND_NUMBERS:
         raise FormatError(
             f"frame kind {codes >> 4} is unknown: upgrade rcode, or else the data is damaged"
         )

@@ -8,10 +8,10 @@ import numpy as np
 
 from rcode.errors import FormatError
 from rcode.format import catalog
-from rcode.format.container import dtypes, split
+from rcode.format.container import dtypes, layout
 from rcode.format.container.block import Block, Form, checksum, digest, read_block
+from rcode.format.container.chaining import prefix_of, units_of
 from rcode.format.container.header import BYTE, MAGIC, Header, read_header
-from rcode.format.container.repeats import prefix_of, units_of
 from rcode.format.container.source import Source
 from rcode.format.models import zstd
 from rcode.kernels.pipeline import in_order
@@ -112,7 +112,7 @@ def _decode_values(block: Block, payload: memoryview, content: np.ndarray) -> No
     native = dtypes.native(dtype)
     values = content.view(native)
     if block.form != Form.BYTES:
-        values = values.reshape(split.block_shape(block.header.coded_shape, values.size))
+        values = values.reshape(layout.block_shape(block.header.coded_shape, values.size))
     try:
         catalog.decode(block.model, payload, values)
     except MemoryError:

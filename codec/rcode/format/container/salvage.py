@@ -13,10 +13,10 @@ from rcode.format.container.block import MARKER, Block, read_block
 from rcode.format.container.header import MAGIC, Header, Kind, read_header
 from rcode.format.container.items import EXTENSIBLE_KINDS, Item
 from rcode.format.container.source import Source
-from rcode.format.container.split import BLOCK_BYTES
 
 _BEGINNING = re.compile(re.escape(MAGIC) + b"|" + re.escape(MARKER))
 _SEARCH_BYTES = 2**16
+_ZEROS_BYTES = 2**24
 
 
 class Loss(NamedTuple):
@@ -106,8 +106,8 @@ def _recovered(source: Source, item: Item, threads: int | None) -> Iterator[wire
 
 
 def _zeros(count: int) -> Iterator[bytes]:
-    for start in range(0, count, BLOCK_BYTES):
-        yield bytes(min(BLOCK_BYTES, count - start))
+    for start in range(0, count, _ZEROS_BYTES):
+        yield bytes(min(_ZEROS_BYTES, count - start))
 
 
 def _candidates(source: Source, size: int) -> Iterator[tuple[int, Block, bool]]:

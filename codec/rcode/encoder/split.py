@@ -8,12 +8,12 @@ import numpy as np
 
 from rcode.encoder.choice import Settings
 from rcode.format.catalog import MAX_BLOCK_VALUES
-from rcode.format.container import dtypes
+from rcode.format.container import dtypes, layout
+from rcode.format.container.block import MAX_BLOCK_BYTES
 
 # Larger blocks let models learn more; smaller ones save memory and share out among threads.
 BLOCK_VALUES = 2**24
 BLOCK_BYTES = 24 * 2**20
-MAX_BLOCK_BYTES = dtypes.MAX_ITEM_BYTES
 
 
 def most_values(dtype: np.dtype, settings: Settings) -> int:
@@ -43,15 +43,6 @@ def cuts(shape: tuple[int, ...], most: int) -> Iterator[tuple[tuple[int | slice,
             yield (*index, slice(start, stop)), (stop - start) * slab
 
 
-def block_shape(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
-    """The shape of a block of `count` values: as many trailing axes as divide it, and the rest."""
-    for axis in range(1, len(shape)):
-        slab = math.prod(shape[axis:])
-        if slab and count % slab == 0:
-            return (count // slab, *shape[axis:])
-    return (count,)
-
-
 def is_transposed(array: np.ndarray, settings: Settings) -> bool:
     """Whether the array is coded in Fortran order. A named predictor always reads in C order."""
     return array.flags.fnc and not settings.named
@@ -64,26 +55,9 @@ def contents(array: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
             yield dtypes.content_of(array[index] if index else array)
 
 
-def values_of(content: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
-    """A block's bytes as models take them: shaped, aligned and in native byte order."""
-    native = dtypes.native(dtype)
-    if native != dtype:
-        content = content.copy()
-        dtypes.swap_foreign_fields(content.view(dtype))
-    values = content.view(native)
-    if not values.flags.aligned:
-        values = content.copy().view(native)
-    return values.reshape(block_shape(shape, values.size))
-
-
-def has_odd_booleans(values: np.ndarray) -> bool:
-    """Whether a bool array holds bytes other than 0 and 1, as Pillow's do."""
-    return values.dtype.kind == "b" and values.view(np.uint8).max() > 1
-
-
 def blocks(array: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
     """The blocks that `compress` hands to the models."""
     ordered = array.T if is_transposed(array, settings) else array
     for content in contents(ordered, settings):
-        values = values_of(content, ordered.dtype, ordered.shape)
-        yield values.view(np.uint8) if has_odd_booleans(values) else values
+        values = layout.values_of(content, ordered.dtype, ordered.shape)
+        yield values.view(np.uint8) if layout.has_odd_booleans(values) else values

@@ -1,27 +1,13 @@
-"""Repeats that span blocks, which a block coded alone would pay for again."""
+"""Finds repeats that span blocks, which a block coded alone would pay for again."""
 
 import numpy as np
 
 from rcode.format.catalog import Coded, Model
-from rcode.format.container.header import Header
 from rcode.format.models import stored, zstd
 
-_PREFIX_BYTES = 2**21  # as far as zstd looks back at its default level
 _NEEDLE_BYTES = 2**12  # too long to recur by chance, even in sparse data
 _PROBE_BYTES = 2**17
 _LEAST_SAVING = 0.01  # a chained block is lost with the one before, and slices need both
-
-
-def units_of(content: np.ndarray, header: Header) -> np.ndarray:
-    """What zstd gets: bytes, or booleans, in which it finds repeats only once they are packed."""
-    return content.view(bool) if header.dtype.kind == "b" else content
-
-
-def prefix_of(previous: np.ndarray, header: Header) -> bytes:
-    if header.dtype.kind != "b":
-        return previous[-_PREFIX_BYTES:].tobytes()
-    count = 8 * min(_PREFIX_BYTES, previous.size // 8)  # whole bytes, up to the very end
-    return np.packbits(previous[previous.size - count :]).tobytes()
 
 
 def chained(units: np.ndarray, prefix: bytes, alone: Coded) -> Coded | None:

@@ -1,0 +1,141 @@
+"""`decompress` and `load`, and compressed data as the file that it stands for."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rcode.api.files import File, flat_bytes, is_path, open_source
+from rcode.errors import FormatError
+from rcode.format import wire
+from rcode.format.container import items, npy, reading
+from rcode.format.container.header import Kind
+from rcode.format.container.items import Item
+from rcode.format.container.source import Source
+
+_ZIP_MAGIC = b"PK\3\4"
+
+
+class _NoMoreArrays(FormatError, EOFError):
+    """As with NumPy, a loop over the arrays of an open file can end on EOFError."""
+
+
+def decompress(blob: Any, *, threads: int | None = None, max_bytes: int | None = None) -> Any:
+    """The array, sparse matrix or bytes that `compress` was given.
+
+    Raises FormatError if `blob` is damaged, cut short, foreign or too new, or if it holds more
+    than `max_bytes`.
+    """
+    source = Source(flat_bytes(blob))
+    return decode_items(source, list(items.items(source)), threads, max_bytes)
+
+
+def load(file: File, *, threads: int | None = None, max_bytes: int | None = None) -> Any:
+    """Read what `save` or `ArrayWriter` wrote, or a compressed .npy or .npz file.
+
+    From an open file that can seek, it reads one array and stops after it.
+    """
+    with open_source(file) as source:
+        if source.size == 0:
+            raise _NoMoreArrays("the data is cut short: none is left in the file")
+        reads_all = is_path(file) or source.size is None
+        found = items.items(source)
+        first = next(found)
+        if first.header.kind == Kind.BYTES:
+            return _load_bytes(decode_items(source, [first, *found], threads, max_bytes))
+        end = source.position
+        if reads_all:
+            refuse_more(found)
+        array = decode_item(source, first, threads, max_bytes)
+        source.position = end
+        return array
+
+
+def refuse_more(found: Iterator[items.Item]) -> None:
+    if next(found, None):
+        raise ValueError("the data holds several arrays: load each in turn from a file opened 'rb'")
+
+
+def restored(source: Source, threads: int | None, max_bytes: int | None) -> Iterator[wire.Bytes]:
+    """The decompressed bytes, part by part. Arrays come as .npy, and sparse matrices as .npz."""
+    return within(_parts(source, threads, max_bytes), max_bytes)
+
+
+def within(parts: Iterator[wire.Bytes], max_bytes: int | None) -> Iterator[wire.Bytes]:
+    total = 0
+    for part in parts:
+        total += len(part)
+        items.check_size(total, max_bytes)
+        yield part
+
+
+def _parts(source: Source, threads: int | None, max_bytes: int | None) -> Iterator[wire.Bytes]:
+    for header in reading.headers(source):
+        if header.is_file:  # streams through a pipe, where an array must first be measured
+            blocks = reading.frame_blocks(source, header)
+            yield from _after(header.npy_header, reading.decode_blocks(source, blocks, threads))
+            continue
+        item = items.read_item(source, header)
+        end = source.position
+        if header.kind == Kind.SPARSE:
+            from rcode.api import sparse
+
+            yield sparse.as_npz(decode_item(source, item, threads, max_bytes))
+        else:
+            items.check_size(item.size, max_bytes)
+            npy_header = npy.usual_header(header.dtype, item.shape, header.is_fortran)
+            yield from _after(npy_header, reading.decode_blocks(source, item.blocks, threads))
+        source.position = end
+
+
+def _after(npy_header: bytes, blocks: Iterator[reading.Decoded]) -> Iterator[wire.Bytes]:
+    """The header and the blocks' content. Only a block's checksum vouches for the header."""
+    for decoded in blocks:
+        yield npy_header
+        yield decoded.content.data
+        npy_header = b""
+
+
+def decode_items(
+    source: Source, found: list[Item], threads: int | None, max_bytes: int | None
+) -> Any:
+    """All of `found` as one value."""
+    if all(item.header.is_file for item in found):
+        return _join_files(source, found, threads, max_bytes)
+    if len(found) > 1:
+        raise FormatError(
+            "the data holds an array and more: call rcode.load on an open file for each in turn"
+        )
+    return decode_item(source, found[0], threads, max_bytes)
+
+
+def decode_item(source: Source, item: Item, threads: int | None, max_bytes: int | None) -> Any:
+    if item.header.kind == Kind.SPARSE:
+        from rcode.api import sparse
+
+        return sparse.read(source, item, threads, max_bytes)
+    items.check_size(item.size, max_bytes)
+    return items.decode_array(source, item, threads)
+
+
+def _join_files(
+    source: Source, files: list[Item], threads: int | None, max_bytes: int | None
+) -> bytes:
+    size = sum(len(file.header.npy_header) + file.size for file in files)
+    items.check_size(size, max_bytes)
+    try:
+        joined = io.BytesIO(bytes(size))  # filled in place and returned without a copy
+    except (MemoryError, OverflowError):
+        raise reading.too_large(size) from None
+    for file in files:
+        joined.write(file.header.npy_header)
+        for decoded in reading.decode_blocks(source, file.blocks, threads):
+            joined.write(decoded.content.data)
+    return joined.getvalue()
+
+
+def _load_bytes(data: bytes) -> Any:
+    if not data.startswith((npy.MAGIC, _ZIP_MAGIC)):
+        raise ValueError("the file holds bytes and not an array: read it with rcode.open")
+    return np.load(io.BytesIO(data), allow_pickle=False)

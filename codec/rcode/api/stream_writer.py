@@ -1,0 +1,87 @@
+"""The file object that `rcode.open` gives for writing."""
+
+import contextlib
+import io
+from typing import Any
+
+from rcode.api import files
+from rcode.api.appending import Appender
+from rcode.encoder import split, writing
+from rcode.encoder.choice import Settings
+from rcode.encoder.files.segments import segments
+from rcode.format.container.header import Header, Kind
+from rcode.format.transforms.view import View
+
+
+class StreamWriter(io.BufferedIOBase):
+    """Each `flush` ends a frame, so that all that was written so far can be read."""
+
+    _appender: Appender | None = None  # stays so if the file cannot be opened
+
+    def __init__(
+        self, file: files.File, action: str, settings: Settings, threads: int | None, is_text: bool
+    ) -> None:
+        self.name, self.mode = files.name_of(file), action + "b"
+        self._resources = contextlib.ExitStack()
+        stream = self._resources.enter_context(files.opened(file, self.mode))
+        self._appender = Appender(stream, settings, threads)
+        self._is_text = is_text
+        self._pending = bytearray()
+        self._pending_view: View | None = None  # of an array or image that has begun
+        self._position = 0
+        self._has_frame = False
+
+    def writable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        """It never seeks, but a text layer needs this to `tell` and to write UTF-16's mark."""
+        return self._is_text
+
+    def tell(self) -> int:
+        return self._position
+
+    def write(self, data: Any) -> int:
+        if self.closed or not self._appender:
+            raise ValueError("write to a closed file")
+        view = files.flat_bytes(data)
+        if len(self._pending) + len(view) < split.BLOCK_BYTES:
+            self._appender.check_usable()
+            self._pending += view
+        else:
+            with self._appender.guarded():
+                for start in range(0, len(view), split.BLOCK_BYTES):
+                    self._pending += view[start : start + split.BLOCK_BYTES]
+                    if len(self._pending) >= split.BLOCK_BYTES:
+                        self._code_pending(self._appender, keep_last=True)
+        self._position += len(view)
+        return len(view)
+
+    def flush(self) -> None:
+        super().flush()
+        appender = self._appender
+        if not appender or not appender.is_usable:
+            return
+        with appender.guarded():
+            if appender.is_in_frame:
+                self._code_pending(appender, keep_last=False)
+            elif self._pending or not self._has_frame:
+                stream, self._pending = writing.rejoined(self._pending), bytearray()
+                writing.write_file(
+                    stream, appender.write, appender.settings, appender.threads, None
+                )
+            appender.end_frame()
+            self._has_frame = True
+
+    def close(self) -> None:
+        with self._resources:
+            super().close()
+
+    def _code_pending(self, appender: Appender, keep_last: bool) -> None:
+        found = list(segments(writing.rejoined(self._pending), begun=self._pending_view))
+        # The last segment was cut where the writes stopped, perhaps within a line or a row.
+        kept = found.pop() if keep_last and len(found) > 1 else None
+        self._pending = bytearray(kept.data.data if kept else b"")
+        self._pending_view = kept.view if kept else None
+        for segment in found:
+            appender.frame(Header(Kind.BYTES)).add_segment(segment)
