@@ -6,7 +6,7 @@ import io
 import numpy as np
 
 from rcode import FormatError
-from rcode.encoder import dispatch
+from rcode.encoder import arrays, dispatch
 from rcode.encoder.choice import Settings
 from rcode.format import catalog
 
@@ -32,7 +32,7 @@ def checked(coded, values):
 
 
 def code_array(values, settings=DEFAULT):
-    return checked(dispatch.encode_array(values, settings), values)
+    return checked(arrays.encode(values, settings), values)
 
 
 def code_bytes(data, settings=DEFAULT, view=None):

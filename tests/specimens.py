@@ -52,8 +52,8 @@ def digest(blob, threads=1):
 
 def digest_of(data):
     if sparse.issparse(data):
-        arrays = map(npy_bytes, (data.data, data.indices, data.indptr))
-        data = f"{type(data).__name__}{data.shape}".encode() + b"".join(arrays)
+        lists = map(npy_bytes, (data.data, data.indices, data.indptr))
+        data = f"{type(data).__name__}{data.shape}".encode() + b"".join(lists)
     return hashlib.sha256(data if isinstance(data, bytes) else npy_bytes(data)).hexdigest()
 
 
@@ -106,8 +106,8 @@ def of_models():
     counts, inner = make.poisson(96), {"encode_part": default.encode}
     multiples = counts.astype("i4") * 1000 - 5
     for name, values, encode, options in [
-        ("stored", make.noise(12), stored.encode, {}),
-        ("zstd", np.tile(make.noise(9), 20), zstd.encode, {}),
+        ("stored", make.noise(12), stored.write, {}),
+        ("zstd", np.tile(make.noise(9), 20), zstd.write, {}),
         ("lanes", counts, lanes.encode, {}),
         ("mixing", counts, mixing.encode, {}),
         ("transposed", counts.reshape(-1, 3), transposed.encode, inner),
@@ -115,7 +115,7 @@ def of_models():
         ("sparse", make.single_cell(400), gaps.encode, inner),
         ("palette", multiples, palette.encode, {"entries": np.unique(multiples), **inner}),
         ("scaled", multiples, scaled.encode_multiples, {"least": -5, "step": 1000, **inner}),
-        ("differences", counts.cumsum() + 2**60, differences.encode, inner),
+        ("differences", counts.cumsum() + 2**60, differences.write, inner),
         ("edges", make.mask(20_000, seed=1), edges.encode, {}),
         ("regions", labels(make.mask, 4900), regions.encode, inner),
         ("sorted", make.genotypes(400), sorting.encode, inner),

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from blocks import DEFAULT, checked, code_array, recorder, refusals
+from rcode.encoder import floats
 from rcode.format.catalog import Model
 from rcode.format.models import zstd
-from rcode.format.transforms import whole
 
 RNG = np.random.default_rng(5)
 COUNTS = RNG.poisson(RNG.gamma(1, 5, 50), (200, 50)).astype(np.uint8)
@@ -44,8 +44,8 @@ def test_whole_floats_cost_what_their_integers_do(dtype):
 )
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_extreme_floats_are_restored(values, dtype):
-    floats = np.array(values, dtype)
-    assert checked(whole.encode(floats, DEFAULT), floats).model == Model.WHOLE
+    given = np.array(values, dtype)
+    assert checked(floats.encode(given, DEFAULT), given).model == Model.WHOLE
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_any_bits_of_any_dtype_are_restored_and_no_worse_than_zstd(dtype, most):
         RNG.integers(most, size=600 * dtype.itemsize, dtype=np.uint8).view(dtype).reshape(-1, 3)
     )
     coded = code_array(values)
-    assert coded.model == Model.WHOLE or len(coded.payload) <= len(zstd.encode(values).payload)
+    assert coded.model == Model.WHOLE or len(coded.payload) <= len(zstd.write(values).payload)
 
 
 def events():
@@ -79,7 +79,7 @@ def events():
 
 def test_records_are_modelled_field_by_field():
     records = events()
-    assert len(code_array(records).payload) < 0.8 * len(zstd.encode(records).payload)
+    assert len(code_array(records).payload) < 0.8 * len(zstd.write(records).payload)
 
 
 def test_a_named_family_gets_whole_floats_as_counts():

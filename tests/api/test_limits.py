@@ -28,7 +28,7 @@ BYTE = np.dtype(np.uint8)
 def frame_of_zeros(header, block_size, is_sound):
     """A frame made without the memory or the time that its content would take."""
     zeros = np.zeros(block_size if is_sound else 0, np.uint8)
-    coded = zstd.encode(zeros) if is_sound else Coded(Model.ZSTD, b"")
+    coded = zstd.write(zeros) if is_sound else Coded(Model.ZSTD, b"")
     parts = [header.pack()]
     for position in range(0, header.nbytes, block_size):
         digest = block.digest(zeros, header.seed(), position)
@@ -129,7 +129,7 @@ def test_a_mixing_block_is_padded_to_its_work():
 
 
 def test_parts_cannot_multiply_a_block():
-    steps = zstd.encode(np.zeros(2**16, np.uint8))
+    steps = zstd.write(np.zeros(2**16, np.uint8))
     for _ in range(2):
         steps = Coded(Model.TRANSPOSED, steps.nested())
     with pytest.raises(rcode.FormatError, match="parts are larger"):

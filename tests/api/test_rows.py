@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import rcode
 from frames import assert_identical, blocks_of, counts, flipped, noise, npy_bytes, small_blocks
-from rcode.encoder import dispatch
+from rcode.encoder import arrays
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_a_failed_write_does_not_leave_a_file_that_passes_for_whole():
     with small_blocks(10), rcode.ArrayWriter(file, threads=1) as writer:
         writer.extend(counts(40))
         with (
-            mock.patch("rcode.encoder.dispatch.encode_array", side_effect=MemoryError),
+            mock.patch("rcode.encoder.arrays.encode", side_effect=MemoryError),
             pytest.raises(MemoryError),
         ):
             writer.extend(counts(10))
@@ -123,12 +123,12 @@ def test_a_slice_decodes_only_the_blocks_that_it_touches():
 
 
 def test_ctrl_c_keeps_the_rows_in_hand(path, monkeypatch):
-    def interrupted(*arguments, encode=dispatch.encode_array):
+    def interrupted(*arguments, encode=arrays.encode):
         monkeypatch.undo()
         signal.raise_signal(signal.SIGINT)
         return encode(*arguments)
 
-    monkeypatch.setattr(dispatch, "encode_array", interrupted)
+    monkeypatch.setattr(arrays, "encode", interrupted)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with small_blocks(10), rcode.ArrayWriter(path, threads=1) as writer:
         writer.extend(counts(15)[:8])

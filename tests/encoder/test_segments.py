@@ -123,7 +123,7 @@ def test_a_dump_shows_its_dtype_and_row_length(dtype, head):
 def test_bytes_without_numbers_are_no_worse_than_zstd(data):
     (segment,) = segments(io.BytesIO(data))
     assert len(code_bytes(data, view=segment.view).payload) <= len(
-        zstd.encode(as_array(data)).payload
+        zstd.write(as_array(data)).payload
     )
 
 

@@ -157,7 +157,7 @@ def test_real_numbers_and_prose_are_no_worse_than_zstd():
     reals = io.BytesIO()
     np.savetxt(reals, RNG.normal(size=(300, 3)))
     for data in (reals.getvalue(), b"In 1999, 20 of 300 were 45.\n" * 300):
-        assert len(code_bytes(data).payload) <= len(zstd.encode(as_array(data)).payload)
+        assert len(code_bytes(data).payload) <= len(zstd.write(as_array(data)).payload)
 
 
 def test_a_named_family_gets_the_counts_and_not_the_labels():

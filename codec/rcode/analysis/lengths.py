@@ -7,7 +7,7 @@ import numpy as np
 from rcode import exact
 from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS
 from rcode.coders.interleaved import SLOT_BITS
-from rcode.encoder import choice, default
+from rcode.encoder import choice, default, integers
 from rcode.format import catalog, wire
 from rcode.format.catalog import Coded, Model
 from rcode.format.models import edges, mixing, regions
@@ -41,7 +41,7 @@ def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     model, coded = model + besides, coded + besides
     ideal += besides if values.min() < values.max() else 0
 
-    chosen = choice.best_of(reshaped, values, level)
+    chosen = integers.best_of(reshaped, values, level)
     if chosen.model == Model.ZSTD:
         model = coded = 8 * len(chosen.payload)
     elif chosen is not reshaped:

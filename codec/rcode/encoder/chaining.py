@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from rcode.encoder import plain
 from rcode.format.catalog import Coded, Model
-from rcode.format.models import stored, zstd
+from rcode.format.models import stored
 
 _NEEDLE_BYTES = 2**12  # too long to recur by chance, even in sparse data
 _PROBE_BYTES = 2**17
@@ -15,9 +16,11 @@ def chained(units: np.ndarray, prefix: bytes, alone: Coded) -> Coded | None:
     probe = stored.plain_bytes(units[: 8 * _PROBE_BYTES])[:_PROBE_BYTES]
     if alone.model != Model.ZSTD and not _recurs(probe, prefix):
         return None
-    if 2 * len(zstd.encode(probe, prefix=prefix).payload) > len(zstd.encode(probe).payload):
+    if 2 * len(plain.encode_zstd(probe, prefix=prefix).payload) > len(
+        plain.encode_zstd(probe).payload
+    ):
         return None
-    coded = zstd.encode(units, prefix=prefix)
+    coded = plain.encode_zstd(units, prefix=prefix)
     return coded if len(coded.payload) < (1 - _LEAST_SAVING) * len(alone.payload) else None
 
 

@@ -28,10 +28,10 @@ Note = Callable[[np.ndarray, Coded], None]
 def encode(values: np.ndarray, note: Note | None = None, first_step: int = 0) -> Coded:
     """Code a C-contiguous, native-endian, non-empty array of booleans or integers."""
     if stored.plain_size(values) < LEAST_BYTES:
-        return stored.encode(values)
+        return stored.write(values)
     glance = glance_at(values)
     if glance[0] == glance[-1] and values.min() == values.max():
-        return palette.encode(values, glance[:1], stored.encode)
+        return palette.encode(values, glance[:1], stored.write)
     for number in range(first_step, len(_STEPS)):
         encode_part = partial(encode, note=note, first_step=number + 1)
         if coded := _STEPS[number](values, glance, encode_part):
@@ -39,7 +39,7 @@ def encode(values: np.ndarray, note: Note | None = None, first_step: int = 0) ->
     else:
         coded = lanes.encode(values)
     if len(coded.payload) >= stored.plain_size(values):
-        return stored.encode(values)
+        return stored.write(values)
     if note and coded.model in (Model.LANES, Model.EDGES, Model.REGIONS):
         note(values, coded)
     return coded
@@ -86,7 +86,7 @@ def _sparse(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Code
 
 
 def _differences(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
-    return differences.encode(values, encode_part) if differences.suits(values, glance) else None
+    return differences.write(values, encode_part) if differences.suits(values, glance) else None
 
 
 def _wide(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:

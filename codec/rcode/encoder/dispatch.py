@@ -1,14 +1,13 @@
-"""The way from any array or any bytes to the models."""
+"""The way from any bytes to the models."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from rcode.encoder import dump
-from rcode.encoder.choice import Level, Settings
-from rcode.format.catalog import Coded, smallest
-from rcode.format.models import stored, zstd
-from rcode.format.transforms import parts, text, view, whole
+from rcode.encoder import dump, plain
+from rcode.encoder.choice import Level, Settings, smallest
+from rcode.format.catalog import Coded
+from rcode.format.transforms import text, view
 from rcode.format.transforms.view import View
 
 LEAST_TEXT = 0.995  # the share of printable bytes in a text
@@ -16,29 +15,11 @@ LEAST_NUMBER_BYTES = 1 / 8  # the share of digits, spaces and separators in a te
 MOSTLY_NUMBERS = 3 / 4  # a text with fewer digits and separators must prove itself on its head
 MOST_WORDS = 0.6  # of zstd's size without the digits; past this, little is to be gained from them
 HEAD_BYTES = 2**18
-SLIGHT_WIN = 0.97  # of zstd's size; less gain is not worth a decoder that is ten times slower
 CLEAR_WIN = 0.9  # of what the head leads us to expect from plain bytes, which are then not tried
 
 _TEXT_BYTES = bytes([*b"\t\n\v\f\r", *range(0x20, 0x100)])
 _DIGITS = b"0123456789"
 _NUMBER_BYTES = _DIGITS + b"\t\n\r ,;|.+-e"
-
-
-def encode_array(values: np.ndarray, settings: Settings) -> Coded:
-    """Code a C-contiguous, native-endian, non-empty array of any fixed-size dtype."""
-    if values.dtype.kind in "biu":
-        return parts.encode_numbers(values, settings)
-    if values.dtype in parts.DTYPES and (settings.named or not whole.share_not_whole(values)):
-        return whole.encode(values, settings)
-    if settings.named:
-        raise ValueError(f"a named family codes whole numbers, not values of type {values.dtype}")
-
-    layout = View(values.dtype, values.shape[1:])
-    data = stored.plain_bytes(values)
-    coded = view.encode(data, layout, settings)
-    plain = parts.encode_plain(data, "default")  # zstd and stored take any dtype as its bytes
-    most = len(plain.payload) * (SLIGHT_WIN if settings.level == "default" else 1)
-    return coded if len(coded.payload) < most else plain
 
 
 def encode_bytes(data: np.ndarray, settings: Settings, layout: View | None = None) -> Coded:
@@ -74,11 +55,11 @@ def _encode_text(data: np.ndarray, settings: Settings) -> Coded | None:
     if settings.named:
         return text.encode(data, settings)
     sample = dump.sample_of(data)
-    if data.size < parts.LEAST_BYTES or not text.count_digits(sample):
+    if data.size < plain.LEAST_BYTES or not text.count_digits(sample):
         return None
     if _share(sample, _NUMBER_BYTES) < MOSTLY_NUMBERS:
         words = np.frombuffer(sample.tobytes().translate(None, _DIGITS), np.uint8)
-        if parts.zstd_size(words) > MOST_WORDS * parts.zstd_size(sample):
+        if plain.zstd_size(words) > MOST_WORDS * plain.zstd_size(sample):
             return None
         if not _head_gains(data, HEAD_BYTES, lambda head: text.encode(head, Settings())):
             return None
@@ -101,16 +82,16 @@ def _head_gains(data: np.ndarray, size: int, encode: Callable[[np.ndarray], Code
     if data.size < 4 * size:
         return True
     coded = encode(data[:size])
-    return coded is not None and len(coded.payload) < parts.zstd_size(data[:size])
+    return coded is not None and len(coded.payload) < plain.zstd_size(data[:size])
 
 
 def _or_plain(coded: Coded | None, data: np.ndarray, level: Level) -> Coded:
     """`coded`, unless the bytes are smaller when no numbers are sought in them."""
     if coded is None:
-        return parts.encode_plain(data, level)
+        return plain.encode(data, level)
     if data.size > HEAD_BYTES:
-        head = parts.encode_plain(data[:HEAD_BYTES], level)
+        head = plain.encode(data[:HEAD_BYTES], level)
         if len(coded.payload) * HEAD_BYTES < CLEAR_WIN * len(head.payload) * data.size:
             # The default level may have gone on to zstd, and `max` must never be larger.
-            return coded if level == "default" else smallest(coded, zstd.encode(data))
-    return smallest(coded, parts.encode_plain(data, level))
+            return coded if level == "default" else smallest(coded, plain.encode_zstd(data))
+    return smallest(coded, plain.encode(data, level))

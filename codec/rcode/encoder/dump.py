@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from rcode.encoder import floats, plain
 from rcode.encoder.choice import Settings
 from rcode.encoder.entropy import entropy_bits
-from rcode.format.transforms import parts, view, whole
+from rcode.format.transforms import view
 from rcode.format.transforms.view import View, rows_in
 
 SAMPLE_PIECES = 8
@@ -38,11 +39,11 @@ def sample_of(data: np.ndarray) -> np.ndarray:
 def guess_view(data: np.ndarray) -> View | None:
     """The likeliest dtype of the bytes, or None if none promises to beat zstd."""
     sample = sample_of(data)
-    if parts.zstd_size(sample) < BLANK_RATIO * sample.size:
+    if plain.zstd_size(sample) < BLANK_RATIO * sample.size:
         sample = _busy_sample(data)
-    if sample.size < parts.LEAST_BYTES or _is_noise(sample):
+    if sample.size < plain.LEAST_BYTES or _is_noise(sample):
         return None
-    zstd_size = parts.zstd_size(sample)
+    zstd_size = plain.zstd_size(sample)
     best, least_bits = None, 8 * min(MOST_OF_ZSTD * zstd_size, MOST_OF_STORED * sample.size)
     for dtype in _DTYPES:
         # A header of odd length shows in the size.
@@ -64,7 +65,7 @@ def with_rows(data: np.ndarray, layout: View) -> View:
 
     values = np.frombuffer(data, layout.dtype, rows_in(layout, data.size), layout.start)
     values = period.sample_of(values)
-    length = period.row_length(whole.as_integers(values) if values.dtype.kind == "f" else values)
+    length = period.row_length(floats.as_integers(values) if values.dtype.kind == "f" else values)
     return layout._replace(row_shape=(length,)) if length else layout
 
 
@@ -75,7 +76,7 @@ def as_bits_or_bytes(data: np.ndarray, layout: View) -> View:
     stretch = max(TRIAL_BYTES // layout.row_bytes, LEAST_TRIAL_ROWS) * layout.row_bytes
     rows = data[layout.start :]
     starts = range(0, max(rows.size - stretch, 1), stretch * (rows.size // stretch // 8 + 1))
-    trial = max((rows[start : start + stretch] for start in starts), key=parts.zstd_size)
+    trial = max((rows[start : start + stretch] for start in starts), key=plain.zstd_size)
 
     width = 8 * layout.row_bytes
     if not layout.row_shape and _has_runs_of_bits(trial):
@@ -130,8 +131,8 @@ def _estimate_bits(values: np.ndarray) -> float:
     """The entropy of the values or of their differences, whichever is less."""
     if values.dtype.kind != "f":
         numbers = values.astype(np.int64)
-    elif whole.share_not_whole(values) < MOST_NOT_WHOLE:
-        numbers = whole.as_integers(values)
+    elif floats.share_not_whole(values) < MOST_NOT_WHOLE:
+        numbers = floats.as_integers(values)
     else:
         return np.inf
     return min(entropy_bits(numbers), entropy_bits(np.diff(numbers)))

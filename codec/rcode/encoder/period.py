@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rcode.format.transforms import parts
+from rcode.encoder import integers
 from rcode.kernels import jit
 
 LEAST_ROWS = 16
@@ -45,8 +45,8 @@ def row_length(values: np.ndarray) -> int | None:
     trial = sample[: max(TRIAL_VALUES // length, LEAST_ROWS) * length]
     trial = trial[: trial.size // length * length]
     unchanged = trial[: trial.size // present * present].reshape(-1, present).squeeze()
-    size = parts.trial_size(trial.reshape(-1, length))
-    return length if size < (1 - LEAST_GAIN) * parts.trial_size(unchanged) else None
+    size = integers.trial_size(trial.reshape(-1, length))
+    return length if size < (1 - LEAST_GAIN) * integers.trial_size(unchanged) else None
 
 
 def _levels(sample: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import BinaryIO, Self, cast
 
 import numpy as np
 
-from rcode.encoder import chaining, dispatch, npy, split
+from rcode.encoder import arrays, chaining, dispatch, npy, split
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.files.segments import Segment, segments
@@ -113,8 +113,8 @@ class FrameWriter:
     def _code_values(self, content: np.ndarray) -> tuple[Form, Coded]:
         values = values_of(content, self._header.dtype, self._header.coded_shape)
         if has_odd_booleans(values):
-            return Form.ODD_BOOLEANS, dispatch.encode_array(values.view(np.uint8), self._settings)
-        return Form.VALUES, dispatch.encode_array(values, self._settings)
+            return Form.ODD_BOOLEANS, arrays.encode(values.view(np.uint8), self._settings)
+        return Form.VALUES, arrays.encode(values, self._settings)
 
     def _code_segment(self, segment: Segment) -> tuple[Form, Coded]:
         return Form.BYTES, dispatch.encode_bytes(segment.data, self._settings, segment.view)

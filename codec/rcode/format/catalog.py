@@ -1,13 +1,15 @@
 """The models that a block may name.
 
-Each is a module with `read(payload, out)` and `describe(payload)`. `out` is a C-contiguous
-array in native byte order that `read` fills, or it raises FormatError. Modules load on first
-use, because most of them import Numba.
+Each is a module with `write`, `read(payload, out)` and `describe(payload)`. `write` takes a plan,
+if the model has any choices, and the values; a transform also takes the coder for its parts.
+`out` is a C-contiguous array in native byte order that `read` fills, or it raises FormatError.
+Modules load on first use, because most of them import Numba.
 """
 
 import threading
 from collections.abc import Callable
 from enum import IntEnum
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
@@ -25,36 +27,37 @@ MAX_DEPTH = 12
 MAX_PART_VALUES = 64
 SPARE_PART_VALUES = 2**16
 
+_ANY, _INTEGERS = "", "biu"
+
 
 class Model(IntEnum):
-    """The number that a block stores, by the name of the model's module."""
+    """The number that a block stores, the module under `format`, and the dtype kinds it takes."""
 
-    STORED = 0
-    ZSTD = 1
-    NAMED = 2
-    LANES = 3
-    MIXING = 4
-    TRANSPOSED = 5
-    SYMMETRIC = 6
-    SPARSE = 7
-    WHOLE = 8
-    VIEW = 9
-    TEXT = 10
-    PALETTE = 11
-    SCALED = 12
-    DIFFERENCES = 13
-    EDGES = 14
-    SORTED = 15
-    REGIONS = 16
+    STORED = 0, "models.stored", _ANY
+    ZSTD = 1, "models.zstd", _ANY
+    NAMED = 2, "models.named", _ANY
+    LANES = 3, "models.lanes", _INTEGERS
+    MIXING = 4, "models.mixing", _ANY
+    TRANSPOSED = 5, "transforms.transposed", _INTEGERS
+    SYMMETRIC = 6, "transforms.symmetric", _INTEGERS
+    SPARSE = 7, "transforms.sparse", _INTEGERS
+    WHOLE = 8, "transforms.whole", _ANY
+    VIEW = 9, "transforms.view", _ANY
+    TEXT = 10, "transforms.text", _ANY
+    PALETTE = 11, "transforms.palette", _INTEGERS
+    SCALED = 12, "transforms.scaled", _INTEGERS
+    DIFFERENCES = 13, "transforms.differences", _INTEGERS
+    EDGES = 14, "models.edges", _INTEGERS
+    SORTED = 15, "transforms.sorted", _INTEGERS
+    REGIONS = 16, "models.regions", _INTEGERS
 
+    module: str
+    kinds: str
 
-_FINAL_MODELS = frozenset(
-    {Model.STORED, Model.ZSTD, Model.NAMED, Model.LANES, Model.MIXING, Model.EDGES, Model.REGIONS}
-)
-_INTEGER_MODELS = frozenset(
-    {Model.LANES, Model.TRANSPOSED, Model.SYMMETRIC, Model.SPARSE}
-    | {Model.PALETTE, Model.SCALED, Model.DIFFERENCES, Model.EDGES, Model.SORTED, Model.REGIONS}
-)
+    def __new__(cls, number: int, module: str = "", kinds: str = _ANY) -> "Model":
+        model = int.__new__(cls, number)
+        model._value_, model.module, model.kinds = number, module, kinds
+        return model
 
 
 class Coded(NamedTuple):
@@ -69,10 +72,6 @@ class Coded(NamedTuple):
 
 
 Encode = Callable[[np.ndarray], Coded]
-
-
-def smallest(*candidates: Coded) -> Coded:
-    return min(candidates, key=lambda coded: len(coded.payload))
 
 
 class _Nesting(threading.local):
@@ -102,9 +101,9 @@ def model_of(number: int) -> Model:
         ) from None
 
 
+@cache
 def _module_of(model: Model) -> ModuleType:
-    folder = "models" if model in _FINAL_MODELS else "transforms"
-    return import_module(f"rcode.format.{folder}.{model.name.lower()}")
+    return import_module(f"rcode.format.{model.module}")
 
 
 def decode(model: Model, payload: memoryview, out: np.ndarray) -> None:
@@ -113,7 +112,7 @@ def decode(model: Model, payload: memoryview, out: np.ndarray) -> None:
     _nesting.allowance -= out.size
     if _nesting.allowance < 0:
         raise FormatError("the data is damaged: a block's parts are larger than it can use")
-    if model in _INTEGER_MODELS and (out.dtype.kind not in "biu" or not out.size):
+    if model.kinds and (out.dtype.kind not in model.kinds or not out.size):
         raise FormatError("the data is damaged: a block's model does not fit its dtype")
     with _nesting:
         _module_of(model).read(payload, out)

@@ -17,7 +17,7 @@ def plain_size(values: np.ndarray) -> int:
     return (values.size + 7) // 8 if values.dtype == bool else values.nbytes
 
 
-def encode(values: np.ndarray) -> Coded:
+def write(values: np.ndarray) -> Coded:
     return Coded(Model.STORED, plain_bytes(values).tobytes())
 
 

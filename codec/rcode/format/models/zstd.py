@@ -14,9 +14,6 @@ LEVEL = 3  # zstd's own default
 
 _MAGIC = zstandard.FRAME_HEADER  # a payload has `_ONCE` or `_TWICE` in its place
 _ONCE, _TWICE = b"\1", b"\2"
-# zstd spends up to a dozen bytes on every 128 KiB of a long repeat, and those bytes repeat too.
-_TWICE_ABOVE_RATIO = 256
-_TWICE_ABOVE_BYTES = 64
 _PREFIX_WINDOW_LOG = 22
 _PREFIX_HASH_LOG = 19  # with the default of 17, zstd indexes only the last 1 MiB of a prefix
 
@@ -32,15 +29,16 @@ class _Contexts(threading.local):
 _contexts = _Contexts()
 
 
-def encode(values: np.ndarray, prefix: bytes = b"") -> Coded:
-    """Code any values. Matches may reach into `prefix`, which `decode` then needs too."""
-    plain = stored.plain_bytes(values).data
-    once = memoryview(_compressor(prefix).compress(plain))[len(_MAGIC) :]
-    if _TWICE_ABOVE_BYTES < len(once) < len(plain) // _TWICE_ABOVE_RATIO:
-        twice = _contexts.compressor.compress(once)[len(_MAGIC) :]
-        if len(twice) < len(once):
-            return Coded(Model.ZSTD, _TWICE + twice)
-    return Coded(Model.ZSTD, _ONCE + once)
+def write(values: np.ndarray, prefix: bytes = b"") -> Coded:
+    """Code any values. Matches may reach into `prefix`, which `read` then needs too."""
+    frame = _compressor(prefix).compress(stored.plain_bytes(values).data)
+    return Coded(Model.ZSTD, _ONCE + memoryview(frame)[len(_MAGIC) :])
+
+
+def write_again(once: Coded) -> Coded:
+    """The same block, with what `write` made of it compressed in turn."""
+    frame = _contexts.compressor.compress(once.payload[len(_ONCE) :])
+    return Coded(Model.ZSTD, _TWICE + frame[len(_MAGIC) :])
 
 
 def read(payload: memoryview, out: np.ndarray, prefix: bytes = b"") -> None:

@@ -19,7 +19,7 @@ def suits(values: np.ndarray, glance: np.ndarray) -> bool:
     return bool(changes[changes.size * 3 // 4] * _SMOOTH < spread)
 
 
-def encode(values: np.ndarray, encode_part: Encode) -> Coded:
+def write(values: np.ndarray, encode_part: Encode) -> Coded:
     words = values.reshape(-1).view(f"u{values.itemsize}")
     changes = np.diff(words, prepend=words[0]).view(f"i{values.itemsize}").reshape(values.shape)
     return Coded(Model.DIFFERENCES, wire.varint(int(words[0])) + encode_part(changes).nested())

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rcode.encoder import floats, integers, plain
 from rcode.encoder.choice import Settings
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model, decode_nested, describe_nested
-from rcode.format.transforms import parts, whole
+from rcode.format.transforms import parts
 
 MAX_AXES = 30  # of a row; the rows and a field's own axis make NumPy's classic 32
 MAX_FIELDS = 256  # a record with more is coded as bytes
@@ -101,12 +102,12 @@ def encode(data: np.ndarray, view: View, settings: Settings) -> Coded:
         header += wire.varint(parts.DTYPES.index(values.dtype) | big_endian * _BIG_ENDIAN)
         header += wire.varint(field.repeats)
     coded = [
-        (whole.encode if values.dtype.kind == "f" else parts.encode_numbers)(values, settings)
+        (floats.encode if values.dtype.kind == "f" else integers.encode)(values, settings)
         for values in arrays
     ]
     rest = np.concatenate([data[: layout.start], data[layout.stop :]])
     if rest.size:
-        coded.append(parts.encode_plain(rest, settings.level))
+        coded.append(plain.encode(rest, settings.level))
     return Coded(Model.VIEW, header + b"".join(part.nested() for part in coded))
 
 
@@ -181,7 +182,7 @@ def _field_values(data: np.ndarray, layout: _Layout, settings: Settings) -> list
         elif (
             values.dtype.kind == "f"
             and not settings.named
-            and whole.share_not_whole(values) > whole.MOST_NOT_WHOLE
+            and floats.share_not_whole(values) > floats.MOST_NOT_WHOLE
         ):
             values = values.view(f"i{values.itemsize}")  # a float's bits rise with its size
         arrays.append(values.reshape(field.shape(layout.shape)))

@@ -69,9 +69,9 @@ class Encoder:
         values = np.atleast_1d(values.squeeze())
         if values.dtype != bool and structure.suits_differences(values):
             sample = values[search.sample_box(values, _TRIAL_SIZE)]
-            trial = differences.encode(sample, Encoder()._on_lattice)
+            trial = differences.write(sample, Encoder()._on_lattice)
             if len(trial.payload) < len(Encoder()._on_lattice(sample).payload):
-                return differences.encode(values, self._on_lattice)
+                return differences.write(values, self._on_lattice)
         return self._on_lattice(values)
 
     def _on_lattice(self, values: np.ndarray) -> Coded:

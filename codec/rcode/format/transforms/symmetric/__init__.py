@@ -36,7 +36,7 @@ def _diagonals(square: np.ndarray) -> np.ndarray:
 
 def encode(values: np.ndarray, encode_part: Encode) -> Coded:
     half = encode_part(np.ascontiguousarray(_diagonals(values)))
-    return Coded(Model.SYMMETRIC, half.nested() + stored.encode(values[-1, -1:]).payload)
+    return Coded(Model.SYMMETRIC, half.nested() + stored.write(values[-1, -1:]).payload)
 
 
 def read(payload: memoryview, out: np.ndarray) -> None:

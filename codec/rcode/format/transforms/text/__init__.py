@@ -7,6 +7,7 @@ correctness. A skeleton that still holds many numbers is parted once more.
 
 import numpy as np
 
+from rcode.encoder import plain
 from rcode.encoder.choice import Settings
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model, decode_nested
@@ -62,10 +63,10 @@ def _encode_layer(text: np.ndarray, settings: Settings, layers: int) -> bytes | 
     skeleton, run = parted.skeleton, parted.run
     written += wire.varint(len(run) // 2) + (bytes([parted.marker]) + run[:2] if run else b"")
     written += wire.varint(skeleton.size - 1)
-    rest = parts.encode_plain(skeleton, "default")
+    rest = plain.encode(skeleton, "default")
     matters = len(rest.payload) > _FAIR_SHARE * len(written)
     if settings.level == "max" and (matters or skeleton.size < _SMALL_SKELETON_BYTES):
-        rest = parts.encode_plain(skeleton, "max")
+        rest = plain.encode(skeleton, "max")
     endings = [b"\0" + rest.nested()]
     deeper = layers > 1 and matters and count_digits(skeleton) >= LEAST_DIGITS
     if deeper and (layer := _encode_layer(skeleton, Settings(settings.level), layers - 1)):

@@ -5,6 +5,7 @@ Rows and columns then lend their scales to each entry, and to the chance that th
 
 import numpy as np
 
+from rcode.encoder import integers
 from rcode.encoder.choice import Settings
 from rcode.format import wire
 from rcode.format.transforms import parts
@@ -37,13 +38,13 @@ def encode(entries: np.ndarray, settings: Settings) -> bytes | None:
         places = (entries[:, major] - origin[major]) * shape[1] + across
         # With one entry a row, the indices are a series rather than a matrix.
         if len(entries) > 2 * shape[0] and (places[1:] > places[:-1]).all():
-            values = parts.narrowed(entries[:, 2]) if valued else np.True_
+            values = integers.narrowed(entries[:, 2]) if valued else np.True_
             matrix = np.zeros(shape, values.dtype)
             matrix.reshape(-1)[places] = values
             return (
                 wire.varint(flags | valued * _VALUED, *shape)
                 + wire.signed_varint(origin[major], origin[minor])
-                + parts.encode_integers(matrix, settings)
+                + integers.encode_with_dtype(matrix, settings)
             )
     return None
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.format.transforms import parts
+from rcode.encoder import plain
 from rcode.format.transforms.text import scan
 from rcode.format.transforms.text.spelling import MAX_DIGITS, NEWLINE, SCALE, STYLE_BYTES, Spelling
 
@@ -154,7 +154,7 @@ def _align(head: np.ndarray, plan: _Plan, habits: scan.Habits, slots: np.ndarray
     def skeleton_size(trial: _Plan) -> int:
         habits.fractions[:] = 0
         parting = _part(head, trial, habits, slots)
-        return head.size if parting is None else parts.zstd_size(parting.skeleton)
+        return head.size if parting is None else plain.zstd_size(parting.skeleton)
 
     alignments = (0, 1, -1) if b"  " in head.tobytes() else (0,)
     trials = [plan._replace(dialect=plan.dialect._replace(alignment=side)) for side in alignments]

@@ -9,12 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from rcode.encoder import choice
-from rcode.encoder.choice import Level, Settings
+from rcode.encoder import integers, plain
+from rcode.encoder.choice import Level, Settings, smallest
 from rcode.encoder.entropy import entropy_bits
 from rcode.format import wire
-from rcode.format.catalog import Coded, smallest
-from rcode.format.models import zstd
+from rcode.format.catalog import Coded
 from rcode.format.transforms import differences, parts
 from rcode.format.transforms.text import coordinates
 
@@ -49,11 +48,11 @@ def encode(values: np.ndarray, settings: Settings) -> bytes:
     written = [wire.varint(*values.shape)]
     for columns, differenced in _label_groups(sample[:, :labels]):
         group, encode_part = _stored(values[:, columns]), partial(_encode_labels, settings.level)
-        coded = differences.encode(group, encode_part) if differenced else encode_part(group)
+        coded = differences.write(group, encode_part) if differenced else encode_part(group)
         written += [_group_header(group), parts.with_dtype(coded, group.dtype)]
     body = values[:, labels:]
     for group in np.hsplit(body, body.shape[1] if apart else 1):
-        written += [_group_header(group), parts.encode_integers(_stored(group), settings)]
+        written += [_group_header(group), integers.encode_with_dtype(_stored(group), settings)]
     return b"".join(written)
 
 
@@ -97,7 +96,7 @@ def _differences(values: np.ndarray) -> np.ndarray:
 
 
 def _stored(group: np.ndarray) -> np.ndarray:
-    return parts.narrowed(group).reshape(_shape(group))
+    return integers.narrowed(group).reshape(_shape(group))
 
 
 def _group_header(group: np.ndarray) -> bytes:
@@ -105,14 +104,14 @@ def _group_header(group: np.ndarray) -> bytes:
 
 
 def _encode_labels(level: Level, values: np.ndarray) -> Coded:
-    coded = zstd.encode(values)
+    coded = plain.encode_zstd(values)
     if level == "max" or len(coded.payload) > NEGLIGIBLE_BYTES * values.size:
-        coded = smallest(coded, choice.encode_numbers(values, level))
+        coded = smallest(coded, integers.encode(values, Settings(level)))
     return coded
 
 
 def _rough_bits(values: np.ndarray) -> int:
-    return min(entropy_bits(values.reshape(-1)), 8 * parts.zstd_size(parts.narrowed(values)))
+    return min(entropy_bits(values.reshape(-1)), 8 * plain.zstd_size(integers.narrowed(values)))
 
 
 def _label_groups(sample: np.ndarray) -> Iterator[tuple[slice, bool]]:
@@ -134,7 +133,7 @@ def _label_groups(sample: np.ndarray) -> Iterator[tuple[slice, bool]]:
 def _better_apart(sample: np.ndarray) -> bool:
     if not 1 < sample.shape[1] <= NARROW_COLUMNS:
         return False
-    return sum(map(parts.trial_size, sample.T)) < parts.trial_size(sample)
+    return sum(map(integers.trial_size, sample.T)) < integers.trial_size(sample)
 
 
 def _count_labels(sample: np.ndarray) -> int:
@@ -149,7 +148,7 @@ def _count_labels(sample: np.ndarray) -> int:
         rising = np.count_nonzero(steps > 0) > 8 * np.count_nonzero(steps < 0) + 2
         huge = is_wide and bits[column] > bits[searched:].max() + 2 * len(sample)
         # A clock's digits take several bits each, yet cycle so plainly that zstd needs under one.
-        cycling = 32 * parts.zstd_size(parts.narrowed(sample[:, column])) < bits[column]
+        cycling = 32 * plain.zstd_size(integers.narrowed(sample[:, column])) < bits[column]
         if rising or huge or cycling:
             labels = column + 1
             while labels < searched and not np.ptp(sample[:, labels]):  # such as a time's seconds

@@ -1,0 +1,29 @@
+"""The way from an array of any dtype to the models."""
+
+import numpy as np
+
+from rcode.encoder import floats, integers, plain
+from rcode.encoder.choice import Settings
+from rcode.format.catalog import Coded
+from rcode.format.models import stored
+from rcode.format.transforms import parts, view
+from rcode.format.transforms.view import View
+
+SLIGHT_WIN = 0.97  # of zstd's size; less gain is not worth a decoder that is ten times slower
+
+
+def encode(values: np.ndarray, settings: Settings) -> Coded:
+    """Code a C-contiguous, native-endian, non-empty array of any fixed-size dtype."""
+    if values.dtype.kind in "biu":
+        return integers.encode(values, settings)
+    if values.dtype in parts.DTYPES and (settings.named or not floats.share_not_whole(values)):
+        return floats.encode(values, settings)
+    if settings.named:
+        raise ValueError(f"a named family codes whole numbers, not values of type {values.dtype}")
+
+    layout = View(values.dtype, values.shape[1:])
+    data = stored.plain_bytes(values)
+    coded = view.encode(data, layout, settings)
+    as_bytes = plain.encode(data, "default")  # zstd and stored take any dtype as its bytes
+    most = len(as_bytes.payload) * (SLIGHT_WIN if settings.level == "default" else 1)
+    return coded if len(coded.payload) < most else as_bytes
