@@ -20,6 +20,7 @@ from rcode.coders import binary
 from rcode.encoder import default, writing
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.raw import RawLayout
+from rcode.encoder.sparse import gaps
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model
 from rcode.format.container.header import Header, Kind
@@ -29,7 +30,6 @@ from rcode.format.models.mixing import engine, grid, header, recipe
 from rcode.format.models.named import pair
 from rcode.format.transforms import differences, palette, scaled, symmetric, transposed
 from rcode.format.transforms import sorted as sorting
-from rcode.format.transforms import sparse as gaps
 from rcode.format.transforms.parts import DTYPES
 from rcode_corpora import generators as make
 

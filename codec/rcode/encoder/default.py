@@ -9,7 +9,7 @@ from rcode.encoder import lattice
 from rcode.encoder.glance import glance_at
 from rcode.format.catalog import Coded, Encode, Model
 from rcode.format.models import edges, lanes, regions, stored
-from rcode.format.transforms import differences, palette, scaled, sparse, symmetric, transposed
+from rcode.format.transforms import differences, palette, scaled, symmetric, transposed
 from rcode.format.transforms import sorted as sorting
 
 LEAST_BYTES = 24  # fewer do not pay for a recipe
@@ -80,9 +80,9 @@ def _sparse(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Code
     densest = _SPARSE if is_large else _VERY_SPARSE
     if values.size < _VERY_SPARSE_FROM or np.count_nonzero(glance) > densest * glance.size:
         return None
-    from rcode.format.transforms.sparse import classes
+    from rcode.encoder.sparse import gaps
 
-    return None if classes.has_shapes(values) else sparse.encode(values, encode_part)
+    return None if gaps.has_shapes(values) else gaps.encode(values, encode_part)
 
 
 def _differences(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:

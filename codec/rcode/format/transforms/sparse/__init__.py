@@ -5,32 +5,37 @@ columns at a time, so that the rate, which is about column total * row total, ch
 along the walk, and the default model follows it.
 """
 
+from typing import TYPE_CHECKING, NamedTuple
+
 import numpy as np
 
 from rcode.errors import FormatError
 from rcode.format import catalog, wire
 from rcode.format.catalog import Coded, Encode, Model
 
+if TYPE_CHECKING:
+    from rcode.format.transforms.sparse.walk import Nonzeros
+
 _HAS_ROW_CLASSES, _HAS_COLUMN_CLASSES = 1, 2
-_ROW_FINENESS, _COLUMN_FINENESS = 2, 1
 
 
-def encode(values: np.ndarray, encode_part: Encode) -> Coded:
-    """Code a block of at least `walk.SCAN` values, not all zero."""
-    from rcode.format.transforms.sparse import classes, walk
+class Classes(NamedTuple):
+    """The plan: a uint8 for each row and column, 0 where it is empty; or none along an axis."""
 
-    table = values.reshape(-1, values.shape[-1])
-    found, squares = walk.nonzeros(table)
-    row_classes = classes.classes_of(found.row_totals, squares, _ROW_FINENESS)
-    column_classes = classes.classes_of(found.column_totals, squares, _COLUMN_FINENESS)
-    gaps, entries = walk.gather(found, walk.order_of(table.shape, row_classes, column_classes))
+    rows: np.ndarray
+    columns: np.ndarray
 
-    parts = [row_classes, column_classes, gaps]
-    if values.dtype != bool:
-        parts.append((entries - 1).view(values.dtype))
-    flags = _HAS_ROW_CLASSES * bool(row_classes.size) | _HAS_COLUMN_CLASSES * bool(
-        column_classes.size
-    )
+
+def write(classes: Classes, table: np.ndarray, found: "Nonzeros", encode_part: Encode) -> Coded:
+    """Code a table that is not all zero, whose non-zeros have been found."""
+    from rcode.format.transforms.sparse import walk
+
+    gaps, entries = walk.gather(found, walk.order_of(table.shape, *classes))
+    parts = [*classes, gaps]
+    if table.dtype != bool:
+        parts.append((entries - 1).view(table.dtype))
+    flags = _HAS_ROW_CLASSES * bool(classes.rows.size)
+    flags |= _HAS_COLUMN_CLASSES * bool(classes.columns.size)
     head = wire.varint(flags, table.shape[1] - 1, gaps.size - 1)
     nested = (encode_part(part).nested() for part in parts if part.size)
     return Coded(Model.SPARSE, head + b"".join(nested))

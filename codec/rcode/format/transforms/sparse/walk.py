@@ -6,10 +6,6 @@ import numpy as np
 
 from rcode.errors import FormatError
 from rcode.kernels.jit import kernel
-from rcode.kernels.vector import load, lowest_one, to_bits
-
-SCAN = 64  # values tested at a time, and the least size of a table
-_COUNTED = 63  # of one entry, so that no total overflows and no outlier decides a class
 
 
 class Nonzeros(NamedTuple):
@@ -18,8 +14,6 @@ class Nonzeros(NamedTuple):
     row_ends: np.ndarray
     columns: np.ndarray
     entries: np.ndarray
-    row_totals: np.ndarray
-    column_totals: np.ndarray  # empty for a single row
 
 
 class Order(NamedTuple):
@@ -31,50 +25,8 @@ class Order(NamedTuple):
     class_widths: np.ndarray
 
 
-def _words(array: np.ndarray) -> np.ndarray:
+def words_of(array: np.ndarray) -> np.ndarray:
     return array.view(f"u{array.itemsize}")
-
-
-def nonzeros(table: np.ndarray) -> tuple[Nonzeros, int]:
-    """The non-zeros, and the sum of their squares, each counted up to the limit."""
-    words = _words(table)
-    words.flags.writeable = False  # so that the kernel has one type for each width
-    rows, width = table.shape
-    found = Nonzeros(
-        np.empty(rows, np.uint32),
-        np.empty(table.size, np.uint32),  # pages that are never touched cost nothing
-        np.empty(table.size, words.dtype),
-        np.empty(rows, np.uint32),
-        np.zeros(width if rows > 1 else 0, np.uint32),
-    )
-    return found, _find(words, found)
-
-
-@kernel
-def _find(table: np.ndarray, found: Nonzeros) -> np.int64:
-    rows, width = table.shape
-    count, squares = np.uint32(0), np.int64(0)
-    for row in range(rows):
-        first = count
-        for start in range(0, width, SCAN):
-            at = min(row * width + start, table.size - SCAN)
-            mask = np.uint64(to_bits(load(table, at, SCAN) != 0))
-            mask >>= np.uint64(row * width + start - at)
-            mask &= ~np.uint64(0) >> np.uint64(max(start + SCAN - width, 0))
-            while mask:
-                found.columns[count] = np.uint64(start) + lowest_one(mask)
-                mask &= mask - np.uint64(1)
-                count = np.uint32(count + 1)
-        total = np.int64(0)
-        for index in range(first, count):
-            column = found.columns[index]
-            found.entries[index] = table[row, column]
-            counted = np.int64(min(table[row, column], np.uint8(_COUNTED)))
-            total, squares = total + counted, squares + counted * counted
-            if found.column_totals.size:
-                found.column_totals[column] += counted
-        found.row_ends[row], found.row_totals[row] = count, total
-    return squares
 
 
 def order_of(shape: tuple[int, ...], row_classes: np.ndarray, column_classes: np.ndarray) -> Order:
@@ -135,9 +87,9 @@ def _gather(
 
 
 def scatter(gaps: np.ndarray, entries: np.ndarray, order: Order, out: np.ndarray) -> None:
-    words, cursors = _words(out.reshape(-1)), np.empty((order.class_widths.size, 3), np.int64)
+    words, cursors = words_of(out.reshape(-1)), np.empty((order.class_widths.size, 3), np.int64)
     words[:] = 0
-    if not _scatter(gaps, _words(entries), order, cursors, words):
+    if not _scatter(gaps, words_of(entries), order, cursors, words):
         raise FormatError("the data is damaged: a sparse block's gaps run past its end")
 
 

@@ -4,14 +4,29 @@ import numpy as np
 
 from rcode import exact
 from rcode.encoder.lanes.geometry import essential, sample_of
+from rcode.encoder.sparse import nonzeros
+from rcode.format.catalog import Coded, Encode
 from rcode.format.models.lanes.contexts import MANTISSA_BITS, ONE_BITS
+from rcode.format.transforms import sparse
 
 _SAMPLE = 2**18
 _PATCH = 16  # rows and columns
 _MOST_MISSED = 0.08  # of the size
 _DISPERSED = 2  # variance over that of chance, from which totals tell more than they cost
 _OFFSET = 2  # small totals are mostly chance, and this merges them
+_ROW_FINENESS, _COLUMN_FINENESS = 2, 1
 NONE = np.zeros(0, np.uint8)
+
+
+def encode(values: np.ndarray, encode_part: Encode) -> Coded:
+    """Code a block of at least `nonzeros.SCAN` values, not all zero."""
+    table = values.reshape(-1, values.shape[-1])
+    found, totals, squares = nonzeros.find(table)
+    classes = sparse.Classes(
+        classes_of(totals.rows, squares, _ROW_FINENESS),
+        classes_of(totals.columns, squares, _COLUMN_FINENESS),
+    )
+    return sparse.write(classes, table, found, encode_part)
 
 
 def has_shapes(values: np.ndarray) -> bool:
@@ -47,6 +62,6 @@ def classes_of(totals: np.ndarray, squares: int, fineness: int) -> np.ndarray:
     count, total = totals.size, int(totals.sum())
     if count < 2 or int((totals * totals).sum()) * count - total**2 < _DISPERSED * squares * count:
         return NONE
-    steps = (totals + _OFFSET).astype(np.float32).view(np.int32) >> MANTISSA_BITS - fineness
-    lowest = int(np.float32(_OFFSET).view(np.int32)) >> MANTISSA_BITS - fineness
+    steps = (totals + _OFFSET).astype(np.float32).view(np.int32) >> (MANTISSA_BITS - fineness)
+    lowest = int(np.float32(_OFFSET).view(np.int32)) >> (MANTISSA_BITS - fineness)
     return ((steps - lowest + 1) * (totals > 0)).astype(np.uint8)
