@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from blocks import DEFAULT, as_array, checked, code_array, code_bytes, described, recorder, refusals
+from rcode.encoder import text
 from rcode.encoder.choice import Settings
+from rcode.encoder.text.extraction import part_text
 from rcode.format.catalog import Model
 from rcode.format.models import zstd
-from rcode.format.transforms import text
 from rcode.format.transforms.text import render
-from rcode.format.transforms.text.parting import part_text
 from rcode.format.transforms.text.spelling import Spelling
 
 RNG = np.random.default_rng(4)

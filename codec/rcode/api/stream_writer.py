@@ -9,8 +9,8 @@ from rcode.api.appending import Appender
 from rcode.encoder import split, writing
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.segments import segments
+from rcode.encoder.view import View
 from rcode.format.container.header import Header, Kind
-from rcode.format.transforms.view import View
 
 
 class StreamWriter(io.BufferedIOBase):

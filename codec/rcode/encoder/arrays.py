@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from rcode.encoder import floats, integers, plain
+from rcode.encoder import floats, integers, plain, view
 from rcode.encoder.choice import Settings
+from rcode.encoder.view import View
 from rcode.format.catalog import Coded
 from rcode.format.models import stored
-from rcode.format.transforms import parts, view
-from rcode.format.transforms.view import View
+from rcode.format.transforms import parts
 
 SLIGHT_WIN = 0.97  # of zstd's size; less gain is not worth a decoder that is ten times slower
 

@@ -4,11 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rcode.encoder import dump, plain
+from rcode.encoder import dump, plain, text, view
 from rcode.encoder.choice import Level, Settings, smallest
+from rcode.encoder.view import View
 from rcode.format.catalog import Coded
-from rcode.format.transforms import text, view
-from rcode.format.transforms.view import View
 
 LEAST_TEXT = 0.995  # the share of printable bytes in a text
 LEAST_NUMBER_BYTES = 1 / 8  # the share of digits, spaces and separators in a text

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from rcode.encoder import floats, plain
+from rcode.encoder import floats, plain, view
 from rcode.encoder.choice import Settings
 from rcode.encoder.entropy import entropy_bits
-from rcode.format.transforms import view
-from rcode.format.transforms.view import View, rows_in
+from rcode.encoder.view import View, rows_in
 
 SAMPLE_PIECES = 8
 PIECE_BYTES = 2048

@@ -21,7 +21,7 @@ from rcode.analysis.readers.numbers import Numbers, counted, extent, find_column
 from rcode.encoder import dump, npy
 from rcode.encoder.files import netpbm
 from rcode.encoder.files.raw import RawLayout
-from rcode.format.transforms.view import View, rows_in
+from rcode.encoder.view import View, rows_in
 
 HEAD_BYTES = 2**16
 MOST_CONTROLS = 0.02  # the share of control characters that a text may have

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rcode.encoder.view import View
 from rcode.format import wire
-from rcode.format.transforms.view import View
 
 _GAP = rb"(?:\s|#[^\r\n]*[\r\n])++"
 _FIELD = _GAP + rb"(\d{1,9})"

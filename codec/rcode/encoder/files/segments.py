@@ -11,7 +11,7 @@ import numpy as np
 from rcode.encoder import npy
 from rcode.encoder.files import netpbm, tar
 from rcode.encoder.files.raw import RawLayout
-from rcode.format.transforms.view import BIT_STREAM, View, rows_in
+from rcode.encoder.view import BIT_STREAM, View, rows_in
 
 SEGMENT_BYTES = 2**24
 SEGMENT_VALUES = 2**24

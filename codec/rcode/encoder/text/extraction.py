@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.encoder import plain
-from rcode.format.transforms.text import scan
+from rcode.encoder.text import scan
 from rcode.format.transforms.text.spelling import MAX_DIGITS, NEWLINE, SCALE, STYLE_BYTES, Spelling
 
 SAMPLE_BYTES = 2**14
