@@ -27,10 +27,10 @@ from rcode.format.container.header import Header, Kind
 from rcode.format.container.source import Source
 from rcode.format.models import edges, lanes, mixing, regions, stored, zstd
 from rcode.format.models.mixing import engine, grid, header, recipe
-from rcode.format.models.named import pair
 from rcode.format.transforms import differences, palette, scaled, symmetric, transposed
 from rcode.format.transforms import sorted as sorting
 from rcode.format.transforms.parts import DTYPES
+from rcode.theory import pair
 from rcode_corpora import generators as make
 
 FROZEN = Path(__file__).with_name("frozen")

@@ -24,7 +24,7 @@ _LAZY: dict[str, str] = {
     "numcodecs": "rcode.numcodecs",
     "zarr": "rcode.zarr",
     "report": "rcode.analysis.measuring",
-    "rank": "rcode.analysis.named",
+    "rank": "rcode.analysis.pairs",
     "regret": "rcode.analysis.regret",
     "Report": "rcode.analysis.figures",
     "Encoder": "rcode.api.stepwise",

@@ -30,7 +30,7 @@ STREAMS: dict[str, Callable[[Generator, int], np.ndarray]] = {
 
 def pairs() -> list[tuple[str, str]]:
     """Each stream with each predictor that its family takes."""
-    from rcode.format.models.named import pair
+    from rcode.theory import pair
 
     return [
         (stream, predictor)

@@ -13,7 +13,7 @@ from rcode.format.container.block import Form
 from rcode.format.container.header import Kind
 from rcode.format.models import named
 from rcode.format.models.mixing import recipe
-from rcode.format.models.named import pair
+from rcode.theory import pair
 from specimens import DIGESTS, FROZEN, digest, frozen
 
 FILES = frozen()

@@ -12,9 +12,10 @@ from hypothesis.extra import numpy as arrays
 from scipy import integrate, stats
 
 import rcode
+from rcode.encoder.named import encoder
 from rcode.format import names
 from rcode.format.models import named
-from rcode.format.models.named import pair
+from rcode.theory import pair
 from rcode.theory.families.catalog import FAMILIES
 from rcode.theory.predictors.catalog import PREDICTORS
 
@@ -71,7 +72,7 @@ def test_every_pair_takes_short_and_constant_data(family, predictor):
 def test_any_payload_decodes_or_is_refused(family, predictor):
     rng = np.random.default_rng(0)
     out = drawn(family, 20)
-    payload = named.encoder(family, predictor)(out).payload
+    payload = encoder(family, predictor)(out).payload
     for _ in range(20):
         damaged = bytearray(payload)
         damaged[rng.integers(1, len(payload))] ^= 1 << rng.integers(8)
@@ -265,9 +266,7 @@ def test_a_bad_value_is_placed_in_the_whole_array(monkeypatch):
 
 
 def test_a_tiny_payload_cannot_ask_for_much_slow_work():
-    payload = named.encoder("gaussian:sigma=0.01", "jeffreys:low=0,high=1")(
-        np.zeros(9, int)
-    ).payload
+    payload = encoder("gaussian:sigma=0.01", "jeffreys:low=0,high=1")(np.zeros(9, int)).payload
     with pytest.raises(rcode.FormatError, match="too short for its values"):
         named.read(memoryview(payload), np.empty(2**26, np.int8))
 

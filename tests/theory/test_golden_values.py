@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import rcode
+from rcode.analysis.bounds import theorem_2_slope
 from rcode.theory.families import minimax
 from rcode.theory.families.catalog import FAMILIES
 from rcode.theory.predictors.jeffreys import Endpoint, Jeffreys, Tilted
-from rcode.theory.predictors.last_step import Forward, LastStep, theorem_2_slope
+from rcode.theory.predictors.last_step import Forward, LastStep
 from rcode.theory.predictors.nml import Nml
 from rcode.theory.predictors.snml import Snml, hindsight_weight
 from rcode.theory.predictors.xie_barron import XieBarron

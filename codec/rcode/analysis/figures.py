@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from rcode.analysis import wording
 from rcode.theory.histogram import Histogram
 
 _SUMMED = (
@@ -88,8 +89,6 @@ class Report:
         return f"Report({', '.join(f'{k}={v!r}' for k, v in self.as_dict().items())})"
 
     def __str__(self) -> str:
-        from rcode.analysis import wording
-
         return wording.explained(self)
 
 

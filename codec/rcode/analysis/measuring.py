@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from rcode.analysis import pairs
+from rcode.analysis.arrays import as_array
 from rcode.analysis.figures import Report
 from rcode.analysis.lengths import measure as measure_block
 from rcode.api import saving
 from rcode.encoder import split
 from rcode.encoder.choice import Level
+from rcode.encoder.named import checks, naming
 from rcode.kernels import pipeline
 from rcode.theory.histogram import Histogram
 
@@ -35,13 +38,11 @@ def report(
     if not settings.named:
         total, measure = Report(level), functools.partial(_under_level, level)
     else:
-        from rcode.analysis import named
-
-        pair = named.Pair.of(family, predictor)
-        total, measure = Report(str(pair), pair.family.name), functools.partial(named.coded, pair)
+        pair = naming.pair_of(family, predictor)
+        total, measure = Report(str(pair), pair.family.name), functools.partial(pairs.coded, pair)
         if array.dtype.kind == "f" and not pair.family.discrete:
-            return named.modelled(pair, array.astype(np.float64)) if array.size else total
-        array = named.whole_numbers(array, pair.family)
+            return pairs.modelled(pair, array.astype(np.float64)) if array.size else total
+        array = checks.whole_numbers(array, pair.family)
     # This comes first because it names a bad value by its position in the whole array.
     size = len(
         saving.compress(data, level=level, family=family, predictor=predictor, threads=threads)
@@ -51,26 +52,10 @@ def report(
     return dataclasses.replace(total, input_bytes=as_array(data).nbytes, file_bytes=size)
 
 
-def as_array(data: Any) -> np.ndarray:
-    if isinstance(data, np.ndarray | np.generic | list | tuple) and not isinstance(data, bytes):
-        return np.asarray(data)
-    if isinstance(data, bytes | bytearray | memoryview):
-        return np.frombuffer(bytes(data), np.uint8)
-    hint = ": give its .toarray(), or its .data" if hasattr(data, "toarray") else ""
-    raise TypeError(f"a report needs a NumPy array or bytes, not {type(data).__name__}{hint}")
-
-
-def as_integers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Floats as integers, and which of them that changes."""
-    with np.errstate(invalid="ignore"):
-        integers = values.astype(np.int64)
-    return integers, integers != values
-
-
 def _under_level(level: Level, values: np.ndarray) -> Report:
     block = Report(level, values=values.size, blocks=1)
     if values.dtype.kind == "f":
-        integers, changed = as_integers(values)
+        integers, changed = checks.as_integers(values)
         values = values if changed.any() else integers
     if values.dtype.kind not in "biu":
         nothing: dict[str, Any] = dict.fromkeys(

@@ -9,21 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rcode import exact
-from rcode.analysis import worst_case
+from rcode.analysis import bounds, worst_case
+from rcode.encoder.named import naming
 from rcode.exact import LN2
-from rcode.format.models.named.pair import Pair
 from rcode.theory.families import minimax
 from rcode.theory.families.base import Scalar
 from rcode.theory.families.binomial import Binomial
 from rcode.theory.families.inverse_gaussian import InverseGaussian
-from rcode.theory.families.sample import least
 from rcode.theory.histogram import Histogram
+from rcode.theory.pair import Pair
 from rcode.theory.predictors.base import Additive, Ranged, SymbolRule
 from rcode.theory.predictors.last_step import Forward, LastStep, PlugIn
 from rcode.theory.predictors.mixture import Mixture
 from rcode.theory.predictors.nml import Nml
 from rcode.theory.predictors.symbols import SymbolRun
 from rcode.theory.predictors.xie_barron import Faces
+from rcode.theory.sample import least
 
 MAX_LENGTH = 10**7
 FARTHEST_MEAN = 1e12  # where the search of a range without an upper end stops
@@ -80,7 +81,7 @@ def regret(
 
     That range is also given to the predictor, unless it has its own.
     """
-    given = Pair.of(family, predictor)
+    given = naming.pair_of(family, predictor)
     chosen = dataclasses.replace(given.family, **{key: _EXAMPLES[key] for key in given.left_out()})
     core = chosen.core(whole=chosen.discrete)
     strategy = given.predictor
@@ -119,7 +120,7 @@ def _row(pair: Pair, family: Any, length: int, means: tuple[float, float]) -> Ro
         truths = _spaced(family, *means, _TRUE_MEANS)
         each = [_expected(family, length, mean, worst.average) / LN2 for mean in truths]
         expected, worst_expected = each[_TRUE_MEANS // 2], max(each)
-    bound = pair.predictor.bound(family, length, means, family.discrete)
+    bound = bounds.bound(pair.predictor, family, length, means, family.discrete)
     asymptote = minimax.asymptote(family, length, *means)
     return Row(
         model=str(pair),

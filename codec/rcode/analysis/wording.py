@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
-if TYPE_CHECKING:
-    from rcode.analysis.figures import Report
+Figures = Any  # a `figures.Report`, which imports this module to print itself
 
 _MUCH = 0.05  # a saving below this share is not worth acting on
 _FEW_BITS = 64  # too few to judge a fit by
@@ -24,7 +23,7 @@ def table(rows: Sequence[Sequence[str]], alignment: str) -> str:
     )
 
 
-def explained(report: "Report") -> str:
+def explained(report: Figures) -> str:
     rows = [
         (name, f"{value:,}" if isinstance(value, int) else f"{value:,.1f}", unit, meaning)
         for name, value, unit, meaning in _rows(report)
@@ -37,7 +36,7 @@ def explained(report: "Report") -> str:
     return "\n\n".join([heading, table(rows, "<><<"), "\n".join(_verdict(report))]).rstrip()
 
 
-def _rows(report: "Report") -> Iterator[tuple[str, float | None, str, str]]:
+def _rows(report: Figures) -> Iterator[tuple[str, float | None, str, str]]:
     members = f"{report.family} distribution" if report.family else "probabilities in each context"
     means = " for means in [{:g}, {:g}]".format(*report.mean_range) if report.mean_range else ""
     standing = "proven" if report.bound_is_proven else "asymptotic only: it may be exceeded"
@@ -53,7 +52,7 @@ def _rows(report: "Report") -> Iterator[tuple[str, float | None, str, str]]:
     yield "bound", report.bound_bits, "bits", f"what theory says of the regret ({standing})"
 
 
-def _verdict(report: "Report") -> Iterator[str]:
+def _verdict(report: Figures) -> Iterator[str]:
     if not report.values:
         return
     if report.ideal_bits is None or report.model_bits is None:
@@ -85,7 +84,7 @@ def _verdict(report: "Report") -> Iterator[str]:
     yield from _fit(report)
 
 
-def _iid_learning_bits(report: "Report") -> float:
+def _iid_learning_bits(report: Figures) -> float:
     """Roughly what a code pays to learn a free distribution: each distinct value, and its count."""
     if not report.histogram:
         return 0.0
@@ -94,7 +93,7 @@ def _iid_learning_bits(report: "Report") -> float:
     return values.size * (math.log2(span / values.size) + math.log2(report.values) / 2)
 
 
-def _contexts(report: "Report") -> Iterator[str]:
+def _contexts(report: Figures) -> Iterator[str]:
     if not report.iid_ideal_bits or report.coded_bits is None:
         return
     saving = 1 - report.coded_bits / report.iid_ideal_bits
@@ -106,7 +105,7 @@ def _contexts(report: "Report") -> Iterator[str]:
         yield "Contexts gain nothing here: the values look independent of each other."
 
 
-def _fit(report: "Report") -> Iterator[str]:
+def _fit(report: Figures) -> Iterator[str]:
     if report.iid_ideal_bits is not None and report.ideal_bits and report.ideal_bits > _FEW_BITS:
         saving = 1 - (report.iid_ideal_bits + _iid_learning_bits(report)) / report.ideal_bits
         if saving > _MUCH:
@@ -114,7 +113,7 @@ def _fit(report: "Report") -> Iterator[str]:
     yield "A family cannot see order or position. The default model can, and may do better."
 
 
-def compared(report: "Report", default_bytes: int) -> str:
+def compared(report: Figures, default_bytes: int) -> str:
     """What the default model's size says of a report under a named family."""
     saving = 1 - default_bytes / (report.file_bytes or 1)
     if saving > _MUCH:

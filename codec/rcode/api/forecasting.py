@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from rcode.analysis.named import whole_numbers
 from rcode.api.stepwise import Bins
+from rcode.encoder.named import checks, naming
+from rcode.errors import OutsideModel
 from rcode.exact import LN2
-from rcode.format.models.named import OutsideModel
-from rcode.format.models.named.pair import Pair, run_of
 from rcode.theory import parameters
-from rcode.theory.families.sample import Sample
 from rcode.theory.histogram import Histogram
+from rcode.theory.pair import run_of
+from rcode.theory.sample import Sample
 
 _USUAL_SIZE = 1 << 62
 
@@ -29,7 +29,7 @@ class Forecaster:
         self, family: Any, predictor: Any = None, *, length: int | None = None, real: bool = False
     ) -> None:
         parameters.check_whole("length", length, 1, 1 << 53)
-        self._pair = Pair.of(family, predictor, length_is_known=length is not None)
+        self._pair = naming.pair_of(family, predictor, length_is_known=length is not None)
         if missing := self._pair.left_out():
             name = self._pair.family.name
             raise ValueError(f"a forecast needs all parameters, as in '{name}:{missing[0]}=2'")
@@ -92,9 +92,11 @@ class Forecaster:
         if self._is_usual(value):
             return values
         try:
-            values = whole_numbers(values, self._pair.family) if self._whole else values * 1.0
+            values = (
+                checks.whole_numbers(values, self._pair.family) if self._whole else values * 1.0
+            )
             if values.size:
-                self._pair.check(values, (values.min(), values.max()), self._whole)
+                checks.check(self._pair, values, (values.min(), values.max()), self._whole)
         except OutsideModel as error:
             error.position += self.seen
             raise

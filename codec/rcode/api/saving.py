@@ -12,7 +12,6 @@ import numpy as np
 from rcode.api import drafts, files, sparse
 from rcode.encoder import writing
 from rcode.encoder.choice import Settings
-from rcode.format.models import named
 from rcode.levels import Level, check_level
 
 # Other subclasses keep a mask, a unit or the like, which would be lost.
@@ -62,6 +61,8 @@ def settings_for(level: Level = "default", family: Any = None, predictor: Any = 
     check_level(level)
     if family is None and predictor is None:
         return Settings(level)
+    from rcode.encoder import named
+
     return Settings(level, named.encoder(family, predictor))
 
 

@@ -94,8 +94,8 @@ def _digits(size: int) -> list[tuple[int, int]]:
     digits, shift = [], (size - 1).bit_length()
     while shift:
         shift, above = max(shift - _DIGIT_BITS, 0), shift
-        is_top = size - 1 >> above == 0
-        digits.append((shift, (size - 1 >> shift) + 1 if is_top else 1 << above - shift))
+        is_top = (size - 1) >> above == 0
+        digits.append((shift, ((size - 1) >> shift) + 1 if is_top else 1 << (above - shift)))
     return digits
 
 
@@ -127,7 +127,7 @@ class Encoder:
         self._coder.encode(index, prediction.model)
         if index == prediction.escape:
             self._encode_uniform(folded.bit_length(), _MAX_ESCAPE_BITS + 1)
-            top = 1 << folded.bit_length() >> 1
+            top = (1 << folded.bit_length()) >> 1
             self._encode_uniform(folded - top, max(top, 1))
         else:
             first, width = prediction.span(index)
@@ -163,9 +163,9 @@ class Decoder:
         prediction = _Prediction(self.predictor)
         index = self._decode_symbol(prediction.model)
         if index == prediction.escape:
-            top = 1 << self._decode_uniform(_MAX_ESCAPE_BITS + 1) >> 1
+            top = (1 << self._decode_uniform(_MAX_ESCAPE_BITS + 1)) >> 1
             folded = top + self._decode_uniform(max(top, 1))
-            value = folded >> 1 ^ -(folded & 1)
+            value = (folded >> 1) ^ -(folded & 1)
         else:
             first, width = prediction.span(index)
             value = first + self._decode_uniform(width)

@@ -11,6 +11,7 @@ from rcode.encoder import arrays, chaining, dispatch, npy, split
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.files.segments import Segment, segments
+from rcode.errors import OutsideModel
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model
 from rcode.format.container import block, dtypes
@@ -18,7 +19,6 @@ from rcode.format.container.block import Encoded, Form
 from rcode.format.container.chaining import prefix_of, units_of
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.layout import has_odd_booleans, values_of
-from rcode.format.models.named import OutsideModel
 from rcode.kernels.pipeline import Pipeline
 
 Write = Callable[[bytes], object]

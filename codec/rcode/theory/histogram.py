@@ -38,6 +38,10 @@ class Histogram:
         np.add.at(counts, places, np.concatenate([self.counts, other.counts]))
         return Histogram(values, counts)
 
+    def of_symbols(self, symbols: int) -> np.ndarray:
+        """The count of each number below `symbols`."""
+        return np.bincount(self.values.astype(np.int64), self.counts, symbols)
+
     @property
     def size(self) -> int:
         return int(self.counts.sum())

@@ -2,17 +2,14 @@
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rcode import exact
-from rcode.coders import laws
-from rcode.coders.laws import Law
 from rcode.kernels.records import Record, inlined
-
-if TYPE_CHECKING:
-    from rcode.theory.families.sample import Sample
+from rcode.theory import laws
+from rcode.theory.laws import Law
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,10 +22,6 @@ class Family(Record):
 
     def highest(self) -> float:
         return math.inf
-
-    def fitted(self, sample: "Sample") -> "Family":
-        """This family with the parameters that were left out taken from the data."""
-        return self
 
     def core(self, whole: bool) -> Any:
         """The family that does the arithmetic, for whole numbers or for real ones."""

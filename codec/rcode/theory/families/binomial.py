@@ -2,18 +2,12 @@
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING
 
 from rcode import exact
 from rcode.theory import parameters
 from rcode.theory.families.base import Scalar
 
-if TYPE_CHECKING:
-    from rcode.theory.families.sample import Sample
-
 MAX_TRIALS = 1 << 40
-
-_SEARCH_FACTOR = 64  # with this many trials for the greatest value, the family is nearly Poisson
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,13 +21,6 @@ class Binomial(Scalar):
 
     def __post_init__(self) -> None:
         parameters.check_whole("trials", self.trials, 1, MAX_TRIALS)
-
-    def fitted(self, sample: "Sample") -> "Binomial":
-        if self.trials is not None:
-            return self
-        least = max(1, min(int(sample.high), MAX_TRIALS))
-        most = min(_SEARCH_FACTOR * least, MAX_TRIALS)
-        return sample.likeliest(lambda trials: Binomial(round(trials)), least, most)
 
     def highest(self) -> float:
         return self.trials

@@ -1,13 +1,9 @@
 """Symbols of an alphabet: the multi-dimensional case."""
 
 import dataclasses
-from typing import TYPE_CHECKING
 
 from rcode.theory import parameters
 from rcode.theory.families.base import Family
-
-if TYPE_CHECKING:
-    from rcode.theory.families.sample import Sample
 
 MAX_SYMBOLS = 1 << 20
 
@@ -22,9 +18,6 @@ class Categorical(Family):
 
     def __post_init__(self) -> None:
         parameters.check_whole("symbols", self.symbols, 2, MAX_SYMBOLS)
-
-    def fitted(self, sample: "Sample") -> "Categorical":
-        return Categorical(self.symbols or max(2, min(int(sample.high) + 1, MAX_SYMBOLS)))
 
     def highest(self) -> float:
         return self.symbols - 1

@@ -2,16 +2,10 @@
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING
 
 from rcode import exact
 from rcode.theory import parameters
 from rcode.theory.families.base import Continuous
-
-if TYPE_CHECKING:
-    from rcode.theory.families.sample import Sample
-
-_BIN_VARIANCE = 1 / 12  # what rounding to whole numbers adds
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,14 +20,6 @@ class Gaussian(Continuous):
 
     def __post_init__(self) -> None:
         parameters.check("sigma", self.sigma, parameters.SMALLEST)
-
-    def fitted(self, sample: "Sample") -> "Gaussian":
-        if self.sigma is not None:
-            return self
-        variance = sample.average(lambda x: (x - sample.mean) * (x - sample.mean))
-        if sample.whole:
-            variance = max(variance - _BIN_VARIANCE, min(variance, _BIN_VARIANCE), 0.01)
-        return Gaussian(parameters.rounded_scale(math.sqrt(variance) or 1, sample.size))
 
     def variance(self, mean: float) -> float:
         return self.sigma * self.sigma

@@ -2,15 +2,11 @@
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING
 
 from rcode import exact
 from rcode.kernels.records import shared
 from rcode.theory import parameters
 from rcode.theory.families.base import Continuous
-
-if TYPE_CHECKING:
-    from rcode.theory.families.sample import Sample
 
 _ASYMPTOTIC_FROM = 80.0  # the precision from which u = 0 is too far out to matter to a double
 _MAX_TERMS = 300
@@ -51,15 +47,6 @@ class InverseGaussian(Continuous):
 
     def __post_init__(self) -> None:
         parameters.check("shape", self.shape, parameters.SMALLEST)
-
-    def fitted(self, sample: "Sample") -> "InverseGaussian":
-        if self.shape is not None:
-            return self
-        mean = sample.mean
-        inverse = sample.average(lambda x: (x - mean) * (x - mean) / x) / (mean * mean)
-        if sample.whole:  # keep the deviation above a tenth of a bin
-            inverse = max(inverse, 0.01 / (mean * mean * mean))
-        return InverseGaussian(parameters.rounded_scale(1 / (inverse or 1), sample.size))
 
     def variance(self, mean: float) -> float:
         return mean * mean * mean / self.shape

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from rcode import exact
-from rcode.coders import cells, laws
-from rcode.coders.laws import Law
 from rcode.kernels.records import Record, shared
+from rcode.theory import cells, laws
 from rcode.theory.families.base import Scalar
+from rcode.theory.laws import Law
 
 MAX_TOTAL = 1 << 53  # up to which a sum is exact as a double
 BEFORE_TOTAL = -1.0  # what a law has `seen` when it is the law of the whole sum

@@ -2,14 +2,10 @@
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING
 
 from rcode import exact
 from rcode.theory import parameters
 from rcode.theory.families.base import Scalar
-
-if TYPE_CHECKING:
-    from rcode.theory.families.sample import Sample
 
 MIN_SHAPE = 1e-6
 MAX_SHAPE = 1e12
@@ -28,14 +24,6 @@ class NegativeBinomial(Scalar):
 
     def __post_init__(self) -> None:
         parameters.check("shape", self.shape, MIN_SHAPE, MAX_SHAPE)
-
-    def fitted(self, sample: "Sample") -> "NegativeBinomial":
-        if self.shape is not None:
-            return self
-        if sample.high == 0:
-            return NegativeBinomial(1)
-        best = sample.likeliest(NegativeBinomial, MIN_SHAPE, MAX_SHAPE)
-        return NegativeBinomial(parameters.rounded_scale(best.shape, sample.size))
 
     def variance(self, mean: float) -> float:
         return mean * (1 + mean / self.shape)

@@ -6,29 +6,17 @@ rule, which is the record that kernels run.
 
 import dataclasses
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
-from rcode.coders.laws import Law
 from rcode.kernels.records import Record, inlined
 from rcode.theory import parameters
 from rcode.theory.families import minimax
 from rcode.theory.families.base import Family, Scalar
-from rcode.theory.families.sample import Sample
+from rcode.theory.laws import Law
 
 QUICK_MEAN = 128  # up to this mean, counting up from zero is the quickest way to a value
-
-# A fitted range of means reaches this many deviations of one value beyond their average.
-_MARGIN = 2.0
-
-
-class Bound(NamedTuple):
-    """What theory says of the regret. One that is not `proven` holds only as n grows."""
-
-    nats: float
-    formula: str
-    proven: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,10 +28,6 @@ class Strategy:
     @classmethod
     def applies_to(cls, family: type[Family]) -> bool:
         return True
-
-    def fitted(self, family: Any, sample: Sample) -> "Strategy":
-        """This strategy with the parameters that it needs, and lacks, taken from the data."""
-        return self
 
     def value_range(self, family: Any) -> tuple[float, float]:
         """The values that it can code."""
@@ -60,10 +44,6 @@ class Strategy:
     def rule(self, family: Any, length: int | None) -> Any:
         """Its rule for `length` values, which may not be known."""
         raise NotImplementedError
-
-    def bound(self, family: Any, length: int, means: tuple[float, float], whole: bool) -> Bound:
-        nats = minimax.asymptote(family, length, *means)
-        return Bound(nats, "(d/2) log(n/2π) + log C_J", proven=False)
 
     def known_length(self, length: int | None) -> int:
         if length is None:
@@ -108,25 +88,6 @@ class Ranged(Strategy):
                 f"{self.name} cannot spread over the {family.name} means [{low:g}, {high:g}]:"
                 " give it a narrower range with low= and high="
             )
-
-    def with_finite_integral(self, family: Any, sample: Sample) -> "Ranged":
-        """Close the range, a little beyond the data's mean, at each end where C_J diverges."""
-        if self.has_finite_integral(family):
-            return self
-        low, high = self.mean_range(family)
-        mean = min(max(sample.mean, low), high)
-        arc, fitted = family.arc(mean), {}
-        if self.low is None and math.isinf(family.arc(low)):
-            # An outlier lifts the mean. The values before it would lie at the edge, which is slow.
-            usual = sample.median if family.arc(sample.median) < arc - _MARGIN / 2 else mean
-            edge = min(family.mean_at(family.arc(usual) - _MARGIN), math.nextafter(usual, low))
-            resolution = min(usual - edge, edge - low) / 2
-            fitted["low"] = parameters.rounded_outwards(edge, edge, resolution)[0]
-        if self.high is None and math.isinf(family.arc(high)):
-            edge = max(family.mean_at(arc + _MARGIN), math.nextafter(mean, high))
-            edge = min(edge, parameters.LARGEST)
-            fitted["high"] = parameters.rounded_outwards(edge, edge, (edge - mean) / 2)[1]
-        return dataclasses.replace(self, **fitted)
 
 
 @dataclasses.dataclass(frozen=True)

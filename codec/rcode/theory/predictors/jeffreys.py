@@ -9,7 +9,6 @@ from rcode.theory import parameters
 from rcode.theory.families.base import Family
 from rcode.theory.families.inverse_gaussian import InverseGaussian
 from rcode.theory.families.poisson import Poisson
-from rcode.theory.families.sample import Sample
 from rcode.theory.predictors.base import Additive, Ranged
 from rcode.theory.predictors.mixture import Mixture
 
@@ -76,14 +75,9 @@ class Tilted(Jeffreys):
         super().__post_init__()
         parameters.check("alpha", self.alpha, 1e-9, MAX_ALPHA)
 
-    def _is_proper_everywhere(self, family: Any) -> bool:
+    def is_proper_everywhere(self, family: Any) -> bool:
         whole_space = self.mean_range(family) == (family.lowest, family.highest())
         return whole_space and (family.alphabet() or family.tilt_is_proper)
-
-    def fitted(self, family: Any, sample: Sample) -> Ranged:
-        if self._is_proper_everywhere(family):
-            return self
-        return self.with_finite_integral(family, sample)
 
     def spells_first(self, family: Any) -> bool:
         return False
@@ -99,7 +93,7 @@ class Tilted(Jeffreys):
         return 1 / exact.log2(8 + 3 * per_symbol)
 
     def rule(self, family: Any, length: int | None) -> Any:
-        if not self._is_proper_everywhere(family):
+        if not self.is_proper_everywhere(family):
             self.require_finite_integral(family)
         alpha = self.alpha or self._scheduled_alpha(family, self.known_length(length))
         return self._mixture(family, length, alpha=float(alpha))
@@ -123,9 +117,6 @@ class Endpoint(Jeffreys):
     @classmethod
     def applies_to(cls, family: type[Family]) -> bool:
         return family is InverseGaussian
-
-    def fitted(self, family: Any, sample: Sample) -> Ranged:
-        return self.with_finite_integral(family, sample)
 
     def rule(self, family: Any, length: int | None) -> Any:
         self.require_finite_integral(family)

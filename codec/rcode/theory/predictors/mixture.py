@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from rcode import exact
-from rcode.coders.laws import Law
 from rcode.kernels.records import shared
 from rcode.theory import quadrature
+from rcode.theory.laws import Law
 from rcode.theory.predictors.base import QUICK_MEAN, NumberRule
 
 _NEARLY_CERTAIN = -0.01  # nats

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from rcode import exact
-from rcode.coders import laws
-from rcode.coders.laws import Law
 from rcode.coders.stream import Stream
 from rcode.kernels import jit
+from rcode.theory import laws
 from rcode.theory.families import minimax
 from rcode.theory.families.binomial import Binomial
-from rcode.theory.families.sample import Sample
-from rcode.theory.predictors.base import Bound, NumberRule, Ranged, SymbolRule
+from rcode.theory.laws import Law
+from rcode.theory.predictors.base import NumberRule, Ranged, SymbolRule
 
 MAX_SYMBOL_WORK = 1 << 31  # values times symbols: coding the counts takes time in proportion
 
@@ -102,19 +101,6 @@ class Nml(Ranged):
 
     name = "nml"
 
-    def fitted(self, family: Any, sample: Sample) -> Ranged:
-        if family.alphabet() and self.mean_range(family) == (0, family.highest()):
-            return self
-        low, high = self.mean_range(family)
-        if not low <= sample.mean <= high:
-            raise ValueError(
-                f"the values' mean, {sample.mean:g}, is outside nml's range [{low:g}, {high:g}]:"
-                " widen the range, or leave it out to have it fitted"
-            )
-        if sample.whole and sample.average(np.abs) * sample.size >= minimax.MAX_TOTAL:
-            raise ValueError("nml takes values that add up to less than 2⁵³: use jeffreys")
-        return self.with_finite_integral(family, sample)
-
     def rule(self, family: Any, length: int | None) -> Any:
         raise ValueError("nml looks at all the values before it predicts any: use snml or jeffreys")
 
@@ -135,7 +121,3 @@ class Nml(Ranged):
             sums = minimax.totals_law(family, length, low, high, 0.0)
             means = sums.start / length, (sums.last + 0.5) / length
         return Bridge(family, False, length, low, high, minimax.log_sum(family, length, *means))
-
-    def bound(self, family: Any, length: int, means: tuple[float, float], whole: bool) -> Bound:
-        nats = minimax.log_sum(family, length, *means)
-        return Bound(nats, "Shtarkov's sum", proven=family.discrete or not whole)

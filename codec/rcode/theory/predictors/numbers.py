@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from rcode import exact
-from rcode.coders import cells, laws, serial
-from rcode.coders.cells import Cell
-from rcode.coders.laws import Law
+from rcode.coders import serial
 from rcode.coders.serial import Coder
 from rcode.coders.stream import Stream
 from rcode.kernels import jit
 from rcode.kernels.records import shared, shared_inline
+from rcode.theory import cells, laws
+from rcode.theory.cells import Cell
+from rcode.theory.laws import Law
 from rcode.theory.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
 from rcode.theory.predictors.base import NumberRule
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from rcode import exact
-from rcode.coders import cells
-from rcode.coders.laws import Law
 from rcode.kernels.records import shared_inline
+from rcode.theory import cells
 from rcode.theory.families.base import Family
-from rcode.theory.predictors.base import Bound, NumberRule, Strategy, SymbolRule
+from rcode.theory.laws import Law
+from rcode.theory.predictors.base import NumberRule, Strategy, SymbolRule
 
 # A family with more variance at a mean of 1 can be nearly all zeros and yet have a long tail.
 _LONG_TAILED = 21
@@ -27,10 +27,6 @@ def hindsight_weight(count: float) -> float:
     middle = count + 0.5
     inverse = 1 / middle
     return middle - (1 / 24 + (13 / 5760) * (inverse * inverse)) * inverse
-
-
-def theorem_1(length: int) -> Bound:
-    return Bound(math.log(length + 1) / 2 + 0.5, "Theorem 1: ½ ln(n + 1) + ½", proven=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,8 +69,3 @@ class Snml(Strategy):
         if family.alphabet():
             return HindsightSymbols(family.alphabet())
         return HindsightNumbers(family, self.spells_first(family))
-
-    def bound(self, family: Any, length: int, means: tuple[float, float], whole: bool) -> Bound:
-        if family.alphabet() == 2:
-            return theorem_1(length)
-        return super().bound(family, length, means, whole)

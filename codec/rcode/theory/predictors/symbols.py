@@ -58,7 +58,9 @@ def _code(
             is_right = tree[2 * node] == 0
             if not is_right and tree[2 * node + 1] > 0:
                 chance = tree[2 * node + 1] / tree[node]
-                coder, is_right = serial.code_bit(coder, buffer, chance, values[index] & place != 0)
+                coder, is_right = serial.code_bit(
+                    coder, buffer, chance, (values[index] & place) != 0
+                )
             node, place = 2 * node + int(is_right), place // 2
         values[index] = min(node - leaves, len(counts) - 1)
         _take(rule, counts, tree, values[index])
@@ -68,7 +70,7 @@ def _code(
 @shared_inline
 def _scaled_chance(weights: np.ndarray, zeros: int, ones: int) -> int:
     # Masking shows the compiler that the indices are not negative.
-    zero, one = weights[0, zeros & _RING - 1], weights[1, ones & _RING - 1]
+    zero, one = weights[0, zeros & (_RING - 1)], weights[1, ones & (_RING - 1)]
     return int(one * serial.CERTAIN / (zero + one))
 
 
@@ -84,7 +86,7 @@ def _code_stride(
         coder, bit = serial.code_scaled(coder, buffer, chance, int(np.int64(bits[index])))
         zeros, ones = zeros + 1 - bit, ones + bit
         if coder.decoding:
-            bits[index], chance = bit, after_zero + (after_one - after_zero & -bit)
+            bits[index], chance = bit, after_zero + ((after_one - after_zero) & -bit)
         else:
             chance = _scaled_chance(weights, zeros, ones)
     return coder, ones
@@ -103,7 +105,7 @@ def _code_bits(
         zeros, ones = int(counts[0]), int(counts[1])
         for symbol, count in enumerate((zeros, ones)):
             for ahead in range(tabled[symbol], count + _RING):
-                weights[symbol, ahead & _RING - 1] = rule.weight_of(float(ahead))
+                weights[symbol, ahead & (_RING - 1)] = rule.weight_of(float(ahead))
             tabled[symbol] = count + _RING
         # Each direction gets a loop of its own, without the other's branches.
         _, low, width, position = coder

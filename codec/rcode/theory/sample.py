@@ -4,20 +4,18 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rcode import exact
-from rcode.coders import laws
-from rcode.coders.laws import Law
 from rcode.kernels import jit
 from rcode.kernels.records import Record
+from rcode.theory import laws
 from rcode.theory.families import catalog  # noqa: F401  (the kernel depends on every family)
 from rcode.theory.families.base import Scalar
 from rcode.theory.histogram import Histogram
-
-Member = TypeVar("Member", bound=Scalar)
+from rcode.theory.laws import Law
 
 _GOLDEN_SHARE = (3 - math.sqrt(5)) / 2
 _SEARCH_STEPS = 24  # narrows the range of a search by 10⁵
@@ -49,19 +47,19 @@ def _nats_under(
     return nats
 
 
-class _Point(NamedTuple):
+class Minimum(NamedTuple):
     cost: float
     x: float
 
 
-def least(cost: Callable[[float], float], low: float, high: float) -> _Point:
+def least(cost: Callable[[float], float], low: float, high: float) -> Minimum:
     """The minimum of a function with one valley, by golden sections."""
     x = low + _GOLDEN_SHARE * (high - low)
-    best = _Point(cost(x), x)
+    best = Minimum(cost(x), x)
     for _ in range(_SEARCH_STEPS):
         far = low if best.x - low > high - best.x else high
         x = best.x + _GOLDEN_SHARE * (far - best.x)
-        best, worse = sorted([best, _Point(cost(x), x)])
+        best, worse = sorted([best, Minimum(cost(x), x)])
         low, high = (worse.x, high) if worse.x < best.x else (low, worse.x)
     return best
 
@@ -108,15 +106,6 @@ class Sample:
     def nats_under(self, family: Scalar, mean: float) -> float:
         """−ln p(values | μ)."""
         return _nats_under(_Member(family), mean, self._distinct, self.histogram.counts, self.whole)
-
-    def likeliest(self, build: Callable[[float], Member], low: float, high: float) -> Member:
-        """The family whose positive parameter, from `low` to `high`, fits the values best."""
-
-        def at(log_parameter: float) -> Member:
-            return build(min(max(exact.exp(log_parameter), low), high))
-
-        best = least(lambda x: self.nats_under(at(x), self.mean), exact.log(low), exact.log(high))
-        return min(build(low), at(best.x), key=lambda family: self.nats_under(family, self.mean))
 
     def ideal_nats(self, family: Any) -> float:
         """−ln p(values | θ̂), for the core of a family."""

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rcode import exact
-from rcode.coders import laws, serial
-from rcode.coders.laws import Law
+from rcode.coders import serial
 from rcode.coders.serial import Coder
 from rcode.kernels.records import shared, shared_inline
+from rcode.theory import laws
+from rcode.theory.laws import Law
 
 MAX_STEPS = 1000  # of each of the two walks; their cells must fit the room that `_CEILING` leaves
 

@@ -3,56 +3,45 @@
 import contextlib
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from rcode.analysis import measuring
+from rcode.analysis import bounds
+from rcode.analysis.arrays import as_array
 from rcode.analysis.figures import Report
-from rcode.coders import serial
+from rcode.encoder.named import checks, fitting, naming
 from rcode.exact import LN2
-from rcode.format.models.named import OutsideModel, blocks, pair
-from rcode.format.models.named.pair import Pair
+from rcode.format.models.named import blocks, fields
 from rcode.theory.families import minimax
-from rcode.theory.families.base import Family, Scalar
-from rcode.theory.families.sample import Sample
-from rcode.theory.predictors.base import Bound
+from rcode.theory.families.base import Scalar
+from rcode.theory.pair import Pair, names, run_of
+from rcode.theory.predictors import nml
+from rcode.theory.predictors.numbers import NumberRun
+from rcode.theory.sample import Sample
 
 RANKED_VALUES = 50_000  # enough to tell families apart, and ranked within seconds
-
-
-def whole_numbers(values: np.ndarray, family: Family) -> np.ndarray:
-    """`values` as booleans or integers, which must not change them."""
-    if values.dtype.kind in "biu":
-        return values
-    if values.dtype.kind != "f":
-        raise ValueError(f"a family takes numbers, not {values.dtype}: leave the family out")
-    integers, changed = measuring.as_integers(values)
-    if changed.any():
-        position = int(np.argmax(changed))
-        reason = f"is not a whole number, as {family.name} requires: use gaussian or exponential"
-        raise OutsideModel(values.flat[position].item(), position, reason)
-    return integers
 
 
 def coded(given: Pair, values: np.ndarray) -> Report:
     """The report on one block of whole numbers."""
     sample = Sample(values, whole=True)
-    encoded = blocks.encode(given, values, sample)
-    return dataclasses.replace(modelled(given, values, sample), coded_bits=encoded.bits)
+    bits = blocks.write(fitting.fit(given, values, sample), values).bits - _field_bits(given)
+    return dataclasses.replace(modelled(given, values, sample), coded_bits=bits)
 
 
 def modelled(given: Pair, values: np.ndarray, sample: Sample | None = None) -> Report:
     """The figures that need no coder. Floats get densities."""
     sample = sample or Sample(values, whole=values.dtype.kind != "f")
-    fitted = given.fitted(values, sample)
+    fitted = fitting.fit(given, values, sample)
     family = fitted.family.core(sample.whole)
-    parameter_bits = blocks.fitted_bits(given, fitted)
-    nats = math.fsum(each.sum() for each in blocks.nats(fitted, values, sample))
+    parameter_bits = _field_bits(fitted) - _field_bits(given)
+    nats = math.fsum(each.sum() for each in _nats(fitted, values, sample))
     means = _finite_means(family, *fitted.predictor.mean_range(family), sample)
-    bound = fitted.predictor.bound(family, sample.size, means, sample.whole)
+    bound = bounds.bound(fitted.predictor, family, sample.size, means, sample.whole)
     if fitted.predictor.spells_first(family):
-        bound = _first_value_bound(family, values.flat[0].item(), sample)
+        bound = bounds.after_first_value(family, values.flat[0].item(), sample)
     ideal_nats = sample.ideal_nats(family)
     if sample.whole:  # quadrature can lift a certain bin a hair above one
         nats, ideal_nats = max(0.0, nats), max(0.0, ideal_nats)
@@ -78,12 +67,32 @@ def modelled(given: Pair, values: np.ndarray, sample: Sample | None = None) -> R
     )
 
 
-def _first_value_bound(family: Scalar, first: float, sample: Sample) -> Bound:
-    """With no range G, the price of the first value takes the place of log C_J."""
-    spelling = serial.integer_bits(family.signed, int(first)) * LN2 if sample.whole else 0.0
-    prior_mass = family.log_peak(first, 1.0) + family.log_evidence(1.0, first, 0.0)
-    nats = math.log(sample.size / (2 * math.pi)) / 2 + spelling + prior_mass
-    return Bound(nats, "(d/2) log(n/2π) + the first value's price, for log C_J", proven=False)
+def _field_bits(pair: Pair) -> int:
+    return sum(map(fields.bits, pair))
+
+
+def _nats(pair: Pair, values: np.ndarray, sample: Sample) -> Iterator[np.ndarray]:
+    """−ln q of each value under a fitted pair, a chunk at a time."""
+    family = pair.family.core(sample.whole)
+    if not isinstance(pair.predictor, nml.Nml):
+        run, statistic = run_of(pair.predictor.rule(family, sample.size), sample.whole), 0.0
+    else:
+        rule = pair.predictor.first_part(family, sample.size, sample.whole)
+        if isinstance(rule, nml.Urn):
+            rule.stock[:] = sample.histogram.of_symbols(rule.symbols)
+            orders = math.lgamma(sample.size + 1) - math.fsum(map(math.lgamma, rule.stock + 1))
+            regret = minimax.log_symbols_sum(rule.symbols, sample.size)
+            statistic = sample.ideal_nats(family) + regret - orders
+        else:
+            rule = dataclasses.replace(rule, goal=sample.total)
+            sums = NumberRun(rule, sample.whole, minimax.BEFORE_TOTAL)
+            statistic = sums.nats(np.array([sample.total]))[0]
+        run = run_of(rule, sample.whole)
+    for chunk in blocks.chunks(values.reshape(-1)):
+        each = run.nats(chunk)
+        each[0] += statistic
+        statistic = 0.0
+        yield each
 
 
 def _finite_means(family: Any, low: float, high: float, sample: Sample) -> tuple[float, float]:
@@ -102,22 +111,22 @@ def rank(data: Any, most: int | None = RANKED_VALUES) -> list[Report]:
 
     Longer data is thinned at random to `most` values. Real values rank by their densities.
     """
-    values = measuring.as_array(data).reshape(-1)
+    values = as_array(data).reshape(-1)
     if values.dtype.kind not in "biuf" or not values.size:
         raise ValueError(f"only numbers can be ranked, not {values.size} values of {values.dtype}")
     if values.dtype.kind == "f":
-        integers, changed = measuring.as_integers(values)
+        integers, changed = checks.as_integers(values)
         values = values.astype(np.float64) if changed.any() else integers
     extremes = values[[values.argmin(), values.argmax()]]
     if most is not None and values.size > most:
         values = values[np.sort(np.random.default_rng(0).choice(values.size, most, replace=False))]
     sample = Sample(values, whole=values.dtype.kind != "f")
     reports = []
-    for given in (Pair.of(*names) for names in pair.names()):
+    for given in (naming.pair_of(*both) for both in names()):
         # Without a range, the mixture leaves a real first value unpaid, so it cannot compete.
         if sample.whole or not (given.family.discrete or given.predictor.name == "jeffreys"):
             with contextlib.suppress(ValueError):
-                given.fitted(extremes, Sample(extremes, sample.whole))
+                fitting.fit(given, extremes, Sample(extremes, sample.whole))
                 reports.append(modelled(given, values, sample))
     if not reports:
         raise ValueError("no family takes these values: leave out any that are NaN or infinite")
