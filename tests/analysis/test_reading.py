@@ -69,6 +69,19 @@ def test_every_way_to_save_a_table_reads_the_same(read, name):
     assert values.dtype.name == "uint16"
 
 
+@pytest.mark.parametrize("start", ["%", "%%% ", "", "# ", " % ", "\ufeff%", "Counts\n%"])
+@pytest.mark.parametrize("name", ["MatrixMarket", "MATRIX MARKET"])
+@pytest.mark.parametrize("layout", ["coordinates", "dense market"])
+def test_a_retyped_banner_is_still_a_banner(read, start, name, layout):
+    assert read(SAME_TABLE[layout].replace("%%MatrixMarket", start + name)).values.tolist() == TABLE
+
+
+def test_a_matrix_that_lost_its_banner_is_not_taken_for_a_table(read):
+    with pytest.raises(ValueError, match="without its first line"):
+        read(SAME_TABLE["coordinates"].partition("\n")[2])
+    assert read("# Matrix Market prices\n4 2 2\n9 1 5\n3 1 22\n").values.shape == (3, 3)
+
+
 def test_the_description_tells_data_from_labels(read):
     assert read("Visits\n" + CLEAN).description == (
         "data: 4×2 values in lines 3–6, columns 2 ('Day'), 3 ('night'); "

@@ -1,20 +1,43 @@
 """Matrix Market files and SciPy's sparse .npz, read as dense matrices."""
 
+import re
+
 import numpy as np
 
-from rcode.analysis.readers.lines import Lines
+from rcode.analysis.readers.lines import Lines, is_comment
 from rcode.analysis.readers.numbers import Numbers, extent, tidied
 
-MARKET_BANNER = "%%matrixmarket"
 MAX_DENSE_BYTES = 2**33
 _MIRROR_SIGNS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
+# A format string turns the banner's %% into %, and people retype it with # or with spaces.
+_BANNER = re.compile(
+    r"%%matrixmarket|^\W*matrix[ _-]?market(?=\W+\w+\W+(coordinate|array)\b)", re.I
+)
+
+
+def is_banner(line: str) -> bool:
+    return bool(_BANNER.search(line[:80]))
+
+
+def lacks_banner(lines: Lines) -> bool:
+    """Whether the lines are a size line and just the entries that it announces."""
+    start = next((at for at, text in enumerate(lines.texts) if not is_comment(text)), 0)
+    sizes, count = lines.texts[start].split(), len(lines.texts) - start - 1
+    if sizes[2:] != [str(count)] or not count or not "".join(sizes).isdecimal():
+        return False
+    try:
+        places = np.loadtxt(lines.texts[start + 1 :], np.int64, usecols=(0, 1), ndmin=2)
+    except ValueError:
+        return False
+    return bool(((places >= 1) & (places <= list(map(int, sizes[:2])))).all())
 
 
 def read_market(lines: Lines) -> Numbers:
-    _, _, layout, field, symmetry, *_ = lines.texts[0].lower().split() + [""] * 4
+    words = re.findall(r"[\w-]+", _BANNER.split(lines.texts[0].lower(), maxsplit=1)[-1])
+    _, layout, field, symmetry, *_ = words + [""] * 4
     if layout not in ("coordinate", "array") or field == "complex" or symmetry not in _MIRROR_SIGNS:
         raise ValueError(f"only real or integer matrices are read, not {lines.texts[0][:80]!r}")
-    sizes, *texts = [text for text in lines.texts[1:] if not text.lstrip().startswith("%")] or [""]
+    sizes, *texts = [text for text in lines.texts[1:] if not is_comment(text)] or [""]
     listed = layout == "coordinate"
     if len(sizes.split()) != 2 + listed or not "".join(sizes.split()).isdecimal():
         raise ValueError(f"the matrix's size line reads {sizes[:40]!r}")

@@ -207,8 +207,13 @@ def _read_text(data: bytes, column: str | int | None) -> tuple[Numbers, str | in
         return _read_list(content), column
     lines = split_lines(content)
     for at, text in enumerate(lines.texts[:HEADER_LINES]):
-        if matrices.MARKET_BANNER in text[:80].lower():
+        if matrices.is_banner(text):
             return matrices.read_market(lines.cut(at, lines.total)), column
+    if column is None and matrices.lacks_banner(lines):
+        raise ValueError(
+            "the file looks like a Matrix Market matrix without its first line: add"
+            " '%%MatrixMarket matrix coordinate real general', or pick a --column of the table"
+        )
     lines = main_section(lines)
     if _are_bit_strings(lines):
         return _read_bit_strings(lines), column
