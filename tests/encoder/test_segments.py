@@ -8,6 +8,7 @@ import pytest
 
 from blocks import as_array, code_array, code_bytes, described, recorder, saved
 from rcode.encoder.files import segments as cutting
+from rcode.encoder.files import unmarked
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.files.segments import segments
 from rcode.format.models import zstd
@@ -71,8 +72,10 @@ def test_the_arrays_in_a_file_reach_the_models(name):
 
 @pytest.fixture
 def small_segments(monkeypatch):
-    for name in ("SEGMENT_BYTES", "SEGMENT_VALUES", "TEXT_BYTES", "HEAD_BYTES"):
+    for name in ("SEGMENT_BYTES", "SEGMENT_VALUES", "HEAD_BYTES"):
         monkeypatch.setattr(cutting, name, 9000)
+    for name in ("BINARY_BYTES", "TEXT_BYTES", "HEAD_BYTES"):
+        monkeypatch.setattr(unmarked, name, 9000)
 
 
 @pytest.mark.usefixtures("small_segments")

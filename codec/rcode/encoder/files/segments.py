@@ -9,18 +9,12 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from rcode.encoder import npy
-from rcode.encoder.files import netpbm, tar
+from rcode.encoder.files import netpbm, tar, unmarked
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.view import BIT_STREAM, View, rows_in
 
 SEGMENT_BYTES = 2**24
 SEGMENT_VALUES = 2**24
-# Parting a text takes up to 30 times its size in memory, the more the shorter its lines are.
-TEXT_BYTES = 2**22
-WIDE_TEXT_BYTES = 2**23
-WIDE_LINE = 2**10
-LEAST_TABLE_BYTES = 1 / 12  # the share of digits and separators; prose has less
-DENSE_CELLS = 0.85
 HEAD_BYTES = 2**16  # what a stream holds is judged from this much
 MARGIN_BYTES = 2**12  # a header or trailer this short shares a segment with its array
 LEAST_ARRAY_BYTES = 2**13  # but for the first, smaller arrays are better coded together
@@ -29,7 +23,6 @@ LEAST_MEMBER_BYTES = 2**15
 LEAST_MEMBER_SIGNS = 0.6
 
 _TABLE_SIGNS = b"0123456789,;|\t\r\n.-"
-_SIGNS = b"0123456789", b",;|\t"
 _NO_NUMBERS = View(np.dtype(np.uint8), rows=0)
 
 
@@ -94,24 +87,9 @@ def segments(
 
 def _unmarked(source: _Source, size: int) -> Iterator[Segment]:
     while size and source.peek(1):
-        data = source.take(min(size, _unmarked_size(source)))
+        data = source.take(min(size, unmarked.block_size(source.peek)))
         size -= data.size
         yield Segment(data)
-
-
-def _unmarked_size(source: _Source) -> int:
-    """Where to cut bytes that no header describes: a text of numbers at the end of a line."""
-    head = source.peek(HEAD_BYTES).tobytes()
-    digits, separators = (1 - len(head.translate(None, signs)) / len(head) for signs in _SIGNS)
-    if b"\0" in head or digits + separators < LEAST_TABLE_BYTES:
-        return SEGMENT_BYTES
-    # Wide tables need more bytes to learn their columns, unless nearly every byte is a cell.
-    is_wide = head.count(b"\n") * WIDE_LINE < len(head) and max(digits, separators) < DENSE_CELLS
-    most = WIDE_TEXT_BYTES if is_wide else TEXT_BYTES
-    if len(source.peek(most + 1)) <= most:
-        return most
-    last_quarter = source.peek(most)[-most // 4 :].tobytes()
-    return most - (len(last_quarter) - 1 - last_quarter.rfind(b"\n")) % len(last_quarter)
 
 
 def _raw_view(raw: RawLayout, head: bytes) -> View:
