@@ -3,6 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+# First, so that these know of every later import.
+from rcode.kernels import forking as _forking  # noqa: F401
+from rcode.kernels import sources as _sources  # noqa: F401
+
+# isort: split
 from rcode.api.array_reader import ArrayReader
 from rcode.api.inspection import info
 from rcode.api.loading import decompress, load

@@ -4,3 +4,5 @@ from collections.abc import Callable
 
 # Called before each kernel that the cache lacks is compiled; the command explains the wait.
 on_compile: list[Callable[[], None]] = []
+# Called with the cause whenever a compiled kernel could not be kept.
+on_unsaved: list[Callable[[Exception], None]] = []

@@ -15,7 +15,8 @@ from numba import extending, types
 from numba.core import imputils
 from numba.core.typing import templates
 
-from rcode.kernels.jit import HELPER_OPTIONS, INLINE_OPTIONS, source_digest
+from rcode.kernels.jit import HELPER_OPTIONS, INLINE_OPTIONS
+from rcode.kernels.sources import source_digest, source_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -48,6 +49,7 @@ class Record:
     """
 
     def __init_subclass__(cls) -> None:
+        source_of(cls.__module__)  # while the file is still the one that was loaded
         for name, member in vars(cls).items():
             if inspect.isfunction(member) and not name.startswith("__") and name not in _exposed:
                 _expose_method(name, member)
