@@ -7,7 +7,7 @@ from types import SimpleNamespace as Record
 
 import numpy as np
 
-from rcode.format.models.mixing.recipe import Field, Signal
+from rcode.format.models.mixing.recipe import FieldKind, Signal
 
 F, WORD, GOLDEN, ONE = np.float32, 2**32 - 1, 0x9E3779B1, 0x3F800000
 FIRST, UP, DOWN, HALVE = range(4)
@@ -128,7 +128,7 @@ class Reference:
     def taps(self):
         self.age += 1
         for field, step in enumerate(self.recipe.fields, 10):
-            if step.kind == Field.TAP:
+            if step.kind == FieldKind.TAP:
                 d, n = self.distance(step.sources[0]), int(step.number)
                 a = 0 if d > self.i else self.v[self.i - d]
                 self.fields[field] = (self.fields[field] << n | min(a, 2**n - 1)) & WORD
@@ -267,14 +267,14 @@ class Reference:
             fields[field] = min(octaves(2 * match.length + 1, 0), 15) | match.hits << 4
         for field, step in enumerate(self.recipe.fields, 10):
             a, n = self.read(step.sources[0]), step.number
-            if step.kind == Field.LEVEL:
+            if step.kind == FieldKind.LEVEL:
                 fields[field] = int(bits(a + F(2**-12)) - bits(2**-12) >> 16) * int(n) >> 7
-            elif step.kind == Field.GAP:
+            elif step.kind == FieldKind.GAP:
                 gap = (a - F(self.m)) * F(n) / F(self.s + 0.25) + F(32.5)
                 fields[field] = int(down(up(gap, 0), 63))
-        return self.ladder(guess, link)
+        return self.binarization(guess, link)
 
-    def ladder(self, guess, link):
+    def binarization(self, guess, link):
         family, roots, top = self.set.family, self.set.roots, self.grid.top
         low, high = int(guess == 0), top - (guess == top)
 
@@ -284,7 +284,7 @@ class Reference:
                 r = min(r * r, 1e12)
             return max(min(int(min(r, 1e12)) - 1, high - 1), low)
 
-        move, path, regime, t, rungs, halvings, width = HALVE, 1, 0, low + high >> 1, 0, 0, 0
+        move, path, regime, t, steps, halvings, width = HALVE, 1, 0, low + high >> 1, 0, 0, 0
         if family:
             move, path, t, rung = FIRST, 0, cut(self.m), self.s * self.set.rung
             edge = self.warp(t + 0.5)
@@ -293,7 +293,7 @@ class Reference:
         first = guess is None
         regime = regime if first else 5
         while low < high:
-            self.fields[0] = move | min(rungs, 7) << 2 | regime << 5 | path << 8
+            self.fields[0] = move | min(steps, 7) << 2 | regime << 5 | path << 8
             self.fields[1] = scatter(t) + move & WORD
             modelled = family == 0 or halvings < self.set.depth
             for field, match in enumerate(self.matches, 2):
@@ -309,8 +309,8 @@ class Reference:
             first = False
             low, high, way = (t + 1, high, UP) if y else (low, t, DOWN)
             if move in (FIRST, way):
-                move, rungs = way, rungs + 1
-                width *= 2 if rungs > 6 else 1
+                move, steps = way, steps + 1
+                width *= 2 if steps > 6 else 1
                 edge += width if y else -width
                 t = cut(edge)
             else:

@@ -16,8 +16,7 @@ import rcode
 from blocks import saved
 from frames import in_blocks, npy_bytes
 from rcode.api import loading, saving
-from rcode.coders import binary
-from rcode.encoder import default, writing
+from rcode.encoder import default, edges, lanes, mixing, regions, writing
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.sparse import gaps
@@ -25,8 +24,10 @@ from rcode.format import wire
 from rcode.format.catalog import Coded, Model
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.source import Source
-from rcode.format.models import edges, lanes, mixing, regions, stored, zstd
-from rcode.format.models.mixing import engine, grid, header, recipe
+from rcode.format.models import mixing as mixed
+from rcode.format.models import stored, zstd
+from rcode.format.models.mixing import recipe
+from rcode.format.models.mixing.header import MixingHeader, MixingPlan
 from rcode.format.transforms import differences, palette, scaled, symmetric, transposed
 from rcode.format.transforms import sorted as sorting
 from rcode.format.transforms.parts import DTYPES
@@ -68,11 +69,7 @@ def by_model(encode, values, **options):
 
 
 def by_plan(values, plan):
-    top, coder = int(values.max()), binary.writer(8 * values.size)
-    flat = grid.arranged(values, plan).astype(np.uint32, order="C").reshape(-1)
-    program = recipe.load(plan.recipe, plan.amendment)
-    assert engine.run(program, grid.grid_of(values, plan, top), coder, flat, grid.NO_ROLES)
-    return Coded(Model.MIXING, header.write_header(header.Header(plan, top)) + binary.finish(coder))
+    return mixed.write(MixingHeader(plan, int(values.max())), values)
 
 
 def in_rows(array):
@@ -110,15 +107,15 @@ def of_models():
         ("zstd", np.tile(make.noise(9), 20), zstd.write, {}),
         ("lanes", counts, lanes.encode, {}),
         ("mixing", counts, mixing.encode, {}),
-        ("transposed", counts.reshape(-1, 3), transposed.encode, inner),
-        ("symmetric", make.contacts(17 * 17) // 16, symmetric.encode, inner),
+        ("transposed", counts.reshape(-1, 3), transposed.write, inner),
+        ("symmetric", make.contacts(17 * 17) // 16, symmetric.write, inner),
         ("sparse", make.single_cell(400), gaps.encode, inner),
-        ("palette", multiples, palette.encode, {"entries": np.unique(multiples), **inner}),
-        ("scaled", multiples, scaled.encode_multiples, {"least": -5, "step": 1000, **inner}),
+        ("palette", multiples, partial(palette.write, np.unique(multiples)), inner),
+        ("scaled", multiples, partial(scaled.write, -5, 1000), inner),
         ("differences", counts.cumsum() + 2**60, differences.write, inner),
         ("edges", make.mask(20_000, seed=1), edges.encode, {}),
         ("regions", labels(make.mask, 4900), regions.encode, inner),
-        ("sorted", make.genotypes(400), sorting.encode, inner),
+        ("sorted", make.genotypes(400), partial(sorting.write, 2), inner),
     ]:
         yield f"model-{name}", values, partial(by_model, encode, **options)
     yield "model-named", counts, partial(rcode.compress, family="poisson")
@@ -153,9 +150,9 @@ def of_generators():
 def of_recipes():
     for name in recipe.STANDARD:
         values = make.volume(800) if name.startswith("bit") else make.spectrum_image(500)
-        yield f"recipe-{name}", values, partial(by_model, by_plan, plan=header.Plan(name))
+        yield f"recipe-{name}", values, partial(by_model, by_plan, plan=MixingPlan(name))
     amendment = b"set links 0.1\ntap far 3 x@2,1\ncontext node far\n"
-    plan = header.Plan("count-image", (1, 0), (7, 49), amendment)
+    plan = MixingPlan("count-image", (1, 0), (7, 49), amendment)
     yield "recipe-amended", make.photons(600), partial(by_model, by_plan, plan=plan)
     yield "recipe-padded", make.bernoulli(2**21, p=1e-6), partial(by_model, mixing.encode)
     markers = np.where(make.bernoulli(2000), -9999, make.poisson(2000).astype("i2"))

@@ -10,6 +10,7 @@ from frames import assert_identical, counts
 from processes import python
 from rcode.encoder import split
 from rcode.encoder.choice import Settings
+from rcode.encoder.mixing import encode as encode_by_mixing
 from rcode.encoder.writing import FrameWriter
 from rcode.format import wire
 from rcode.format.catalog import MAX_BLOCK_VALUES, Coded, Model
@@ -17,7 +18,6 @@ from rcode.format.container import block
 from rcode.format.container.header import Header, Kind
 from rcode.format.models import zstd
 from rcode.format.models.lanes import recipe as lanes
-from rcode.format.models.mixing import encode as encode_by_mixing
 from rcode.format.models.mixing import header as mixing
 from rcode.format.transforms.parts import with_dtype
 from specimens import forged

@@ -12,10 +12,10 @@ from rcode.format.models.lanes import layout, machine
 from rcode.format.models.lanes import recipe as recipes
 from rcode.format.models.lanes.recipe import (
     Curve,
-    Field,
+    FlagField,
+    LaneRecipe,
     Learning,
     Node,
-    Recipe,
     Scale,
     Tap,
     Tokens,
@@ -53,13 +53,13 @@ def random_recipe(rng, size, binary):
         level=int(rng.integers(count + 1)),
         threshold=[None, 2.5][rng.integers(2)],
     )
-    return Recipe(
+    return LaneRecipe(
         lanes,
         walk,
         width,
         Learning(*rng.integers([20, 256, 8]).tolist()),
         nodes,
-        tuple(Field(*place(), int(rng.integers(1, 3))) for _ in range(rng.integers(3))),
+        tuple(FlagField(*place(), int(rng.integers(1, 3))) for _ in range(rng.integers(3))),
         (Scale(count, 1, 250, 20),),
         None if binary else tokens,
     )
@@ -90,7 +90,7 @@ def test_any_recipe_restores_any_values(dtype):
 def test_a_tap_sees_the_neighbour_that_it_names(walk, lanes):
     rows, width = 70, 200
     values = np.arange(1, rows * width + 1, dtype=np.int32)
-    recipe = Recipe(lanes, walk, width, Learning(0, 0, 0), tokens=Tokens(1))
+    recipe = LaneRecipe(lanes, walk, width, Learning(0, 0, 0), tokens=Tokens(1))
     taps = (Tap(0, 0, 1), Tap(0, 1, 0), Tap(0, 2, -2))
     *seen, _, own = machine.survey(recipe, values, taps, values.size).astype(int)
     row, column = np.divmod(own - 1, width)
@@ -106,13 +106,13 @@ def test_one_lane_of_bits_costs_what_the_jeffreys_mixture_does():
     ones, zeros = int(bits.sum()), int((~bits).sum())
     nats = math.lgamma(bits.size + 1) + math.log(math.pi)
     nats -= math.lgamma(ones + 0.5) + math.lgamma(zeros + 0.5)
-    recipe = Recipe(1, Walk.BANDS, 0, Learning(memory=30, borrowing=0, thinning=0))
+    recipe = LaneRecipe(1, Walk.BANDS, 0, Learning(memory=30, borrowing=0, thinning=0))
     assert 0 <= 8 * len(machine.encode(recipe, bits).data) - nats / math.log(2) <= 48
 
 
 @pytest.mark.parametrize("tap", [Tap(0, 0, 0), Tap(1, 0, 0), Tap(0, 0, -1), Tap(2, 0, 1)])
 def test_a_recipe_may_not_use_what_is_not_yet_known(tap):
-    recipe = Recipe(1, Walk.BANDS, 0, Learning(0, 0, 0), (Node(((tap, 1.0),)),))
+    recipe = LaneRecipe(1, Walk.BANDS, 0, Learning(0, 0, 0), (Node(((tap, 1.0),)),))
     with pytest.raises(FormatError, match="before it is known"):
         machine.decode(recipe, wire.Reader(bytes(8)), np.empty(10, bool))
 

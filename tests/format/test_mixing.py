@@ -17,11 +17,11 @@ from blocks import as_array, checked, described, refusals
 from mixing_reference import Reference
 from rcode import FormatError
 from rcode.coders import binary
-from rcode.format.catalog import Coded, Model
+from rcode.encoder import mixing as search
 from rcode.format.models import mixing, stored
 from rcode.format.models.mixing import engine, recipe
-from rcode.format.models.mixing.grid import NO_ROLES, arranged, grid_of
-from rcode.format.models.mixing.header import Header, Plan, write_header
+from rcode.format.models.mixing.grid import NO_ROLES, grid_of
+from rcode.format.models.mixing.header import MixingHeader, MixingPlan, write_header
 from rcode_corpora import generators
 
 DTYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"]
@@ -32,17 +32,14 @@ RECIPES = Path(recipe.__file__).with_name("recipes")
 def code(values):
     values = np.array(values, order="C")
     values.setflags(write=False)
-    return checked(mixing.encode(values), np.atleast_1d(values))
+    return checked(search.encode(values), np.atleast_1d(values))
 
 
 def code_by(plan, values):
     """The block that a plan of our choosing gives, and its model's length."""
-    top, coder = int(values.max()), binary.writer(8 * values.size)
-    program = recipe.load(plan.recipe, plan.amendment)
-    flat = arranged(values, plan).astype(np.uint32, order="C").reshape(-1)
-    assert engine.run(program, grid_of(values, plan, top), coder, flat, NO_ROLES)
-    coded = Coded(Model.MIXING, write_header(Header(plan, top)) + binary.finish(coder))
-    return checked(coded, values), binary.model_bits(coder)
+    lengths = []
+    coded = mixing.write(MixingHeader(plan, int(values.max())), values, lengths=lengths)
+    return checked(coded, values), lengths[0][0]
 
 
 def xz_size(values):
@@ -68,14 +65,14 @@ def test_the_extremes_of_a_dtype_round_trip_among_counts_and_noise(dtype):
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.binary(min_size=1, max_size=200), st.integers(1, 20))
 def test_any_bytes_round_trip(data, times):
-    checked(mixing.encode_bytes(data * times), as_array(data * times))
+    checked(search.encode_bytes(as_array(data * times)), as_array(data * times))
 
 
 @pytest.mark.parametrize("name", recipe.STANDARD)
 def test_every_recipe_codes_any_values_in_any_layout(name):
     rng = np.random.default_rng(0)
     values = (rng.pareto(0.3, (3, 5, 40)) % 2**32).astype(np.uint32)
-    for plan in (Plan(name), Plan(name, (2, 0, 1)), Plan(name, periods=(7, 1))):
+    for plan in (MixingPlan(name), MixingPlan(name, (2, 0, 1)), MixingPlan(name, periods=(7, 1))):
         code_by(plan, values)
         code_by(plan, values > 3)
 
@@ -94,7 +91,7 @@ def test_the_format_page_decodes_every_recipe(name):
     means = np.array([0.004, 0.5, 4, 90]).repeat(3)[:, None] * rng.gamma(2, size=16)
     values = np.tile(rng.poisson(means), (2, 1, 1))
     values[1, ::3] += rng.pareto(0.5, (4, 16)).astype(int) % 10**6 * (rng.random((4, 16)) < 0.1)
-    assert_the_format_page_decodes(Plan(name), values > 2 if "bit" in name else values)
+    assert_the_format_page_decodes(MixingPlan(name), values > 2 if "bit" in name else values)
 
 
 def test_the_format_page_decodes_roles_and_long_matches():
@@ -102,7 +99,7 @@ def test_the_format_page_decodes_roles_and_long_matches():
     values = np.resize(rng.poisson(30, 37), (36, 36))
     roles = np.zeros(values.shape, np.uint8)
     roles[-3:] = rng.integers(3, size=(3, 36))
-    assert_the_format_page_decodes(Plan("reading-image"), values, roles)
+    assert_the_format_page_decodes(MixingPlan("reading-image"), values, roles)
 
 
 def test_the_standard_recipes_never_change():
@@ -116,19 +113,19 @@ def test_a_payload_can_hold_a_recipe_that_no_decoder_has_seen():
     for place in range(1000, values.size):
         values[place] = values[place - 1000] ^ values[place - 77]
     lines = b"set rate 0.1\ntap a 1 x@1000\ntap b 1 x@77\ncontext a:0:1 b:0:1\nselect\n"
-    coded, _ = code_by(Plan("empty", amendment=lines), values)
+    coded, _ = code_by(MixingPlan("empty", amendment=lines), values)
     assert len(coded.payload) < 600 < 2400 < len(code(values).payload)
 
 
 def test_with_no_predictor_each_decision_costs_a_bit():
     values = np.arange(4096, dtype=np.uint16) % 256
-    assert code_by(Plan("empty"), values)[1] == pytest.approx(8 * values.size, rel=1e-4)
+    assert code_by(MixingPlan("empty"), values)[1] == pytest.approx(8 * values.size, rel=1e-4)
 
 
 def test_the_cheap_path_is_the_jeffreys_mixture():
     values = generators.bernoulli(5000, p=0.02)
     values[0] = False
-    plan = Plan("empty", amendment=b"set calm 1\nset ages 1\n")
+    plan = MixingPlan("empty", amendment=b"set calm 1\nset ages 1\n")
     expected = 0.0
     for before in (False, True):
         after = values[np.r_[False, values[:-1]] == before]
@@ -143,7 +140,7 @@ def test_poisson_counts_cost_little_more_than_under_their_own_law(mean):
     values = np.random.default_rng(0).poisson(mean, SIZE)
     logs = (x * math.log(mean) - mean - math.lgamma(x + 1) for x in values.tolist())
     ideal = -math.fsum(logs) / math.log(2)
-    model_bits, coded_bits = mixing.measure(values)
+    model_bits, coded_bits = search.measure(values)
     assert ideal - 50 < model_bits < 1.005 * ideal + 100
     assert abs(coded_bits - model_bits) <= 16
 
@@ -202,7 +199,7 @@ def test_text_and_records_beat_xz():
     fields = np.zeros(2000, "u4, u1, u2, f4")
     fields["f0"], fields["f3"] = np.arange(2000), np.arange(2000) / 8
     for data, finding in ((text, "bytes"), (fields.view(np.uint8), "period 11")):
-        coded = checked(mixing.encode_bytes(data), data)
+        coded = checked(search.encode_bytes(data), data)
         assert finding in described(coded)
         assert len(coded.payload) < 0.9 * xz_size(data)
 
@@ -224,7 +221,9 @@ def test_damaged_recipes_are_refused_or_decoded():
     for _ in range(400):
         words = list(texts[rng.integers(len(texts))])
         words[rng.integers(len(words))] = odd[rng.integers(len(odd))]
-        header = Header(Plan("empty", amendment=b" ".join(words)), int(2 ** rng.integers(33)) - 1)
+        header = MixingHeader(
+            MixingPlan("empty", amendment=b" ".join(words)), int(2 ** rng.integers(33)) - 1
+        )
         out = np.empty((9, 11), np.uint32)
         with contextlib.suppress(FormatError):
             mixing.read(memoryview(write_header(header) + rng.bytes(2000)), out)

@@ -7,12 +7,12 @@ import numpy as np
 from rcode import exact
 from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS
 from rcode.coders.interleaved import SLOT_BITS
-from rcode.encoder import choice, default, integers
+from rcode.encoder import choice, default, edges, integers, mixing, regions
 from rcode.format import catalog, wire
 from rcode.format.catalog import Coded, Model
-from rcode.format.models import edges, mixing, regions
 from rcode.format.models.lanes import recipe as recipes
 from rcode.format.models.lanes.recipe import Tokens
+from rcode.format.models.regions import MAX_NEIGHBOURS
 from rcode.theory.families.minimax import log_symbols_sum
 
 
@@ -78,7 +78,7 @@ def _of_image(values: np.ndarray) -> tuple[float, float, float, float]:
     from rcode.format.models.regions import scan as region_scan
 
     # Pages that no decision reaches are never touched.
-    trace = np.zeros((regions.MAX_NEIGHBOURS + 2) * values.size, np.int64)
+    trace = np.zeros((MAX_NEIGHBOURS + 2) * values.size, np.int64)
     if template := edges.template_for(values):
         data = edge_scan.encode(template, values, trace)
     elif around := regions.neighbourhood_for(values):

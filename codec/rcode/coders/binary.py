@@ -21,7 +21,7 @@ _REGISTERS = np.dtype(
 )
 
 
-class Coder(NamedTuple):
+class BinaryCoder(NamedTuple):
     """Writers and readers have one type, so that a kernel compiles once for both."""
 
     registers: np.ndarray
@@ -29,50 +29,50 @@ class Coder(NamedTuple):
     reading: bool
 
 
-def _coder(interval: Interval, stream: np.ndarray, reading: bool) -> Coder:
-    stream.flags.writeable = False  # in name only
-    return Coder(np.array([(*interval, 0, 0, 1.0)], _REGISTERS), stream, reading)
+def _coder(interval: Interval, stream: np.ndarray, reading: bool) -> BinaryCoder:
+    return BinaryCoder(np.array([(*interval, 0, 0, 1.0)], _REGISTERS), stream, reading)
 
 
-def writer(capacity: int) -> Coder:
+def writer(capacity: int) -> BinaryCoder:
     """A coder that writes. Past `capacity` bytes it only counts them."""
     return _coder(*decisions.for_writing(capacity), reading=False)
 
 
-def reader(payload: wire.Bytes) -> Coder:
-    return _coder(*decisions.for_reading(payload), reading=True)
+def reader(payload: wire.Bytes) -> BinaryCoder:
+    interval, stream = decisions.for_reading(payload)
+    return _coder(interval, stream.copy(), reading=True)
 
 
-def finish(coder: Coder) -> bytes:
+def finish(coder: BinaryCoder) -> bytes:
     interval = Interval(*coder.registers[list(Interval._fields)].item())
     least = -(-int(coder.registers[0]["work"]) // WORK_A_BYTE) - decisions.WINDOW_BYTES
     return decisions.finish(interval, coder.stream).ljust(least, b"\0")
 
 
-def most_work(coder: Coder) -> int:
+def most_work(coder: BinaryCoder) -> int:
     return len(coder.stream) * WORK_A_BYTE
 
 
-def model_bits(coder: Coder) -> float:
+def model_bits(coder: BinaryCoder) -> float:
     """The sum of -log2 q over the decisions so far."""
     state = coder.registers[0]
     return float(state["rescales"] * _RESCALE_BITS - exact.log2(float(state["likelihood"])))
 
 
 @inline
-def charge(coder: Coder, work: int) -> None:
+def charge(coder: BinaryCoder, work: int) -> None:
     coder.registers[0].work += work
 
 
 @inline
-def overran(coder: Coder) -> bool:
+def overran(coder: BinaryCoder) -> bool:
     """Whether a reader has passed the end of its payload, or a writer its capacity."""
     state = coder.registers[0]
     return state.position > len(coder.stream) or state.work > len(coder.stream) * WORK_A_BYTE
 
 
 @inline
-def code(coder: Coder, bit: bool, chance: int) -> bool:
+def code(coder: BinaryCoder, bit: bool, chance: int) -> bool:
     """Write `bit`, or read one in its place. `chance` / CERTAIN is that of a 1, in (0, 1)."""
     state = coder.registers[0]
     interval = Interval(state.low, state.high, state.point, state.position)

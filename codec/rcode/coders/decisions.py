@@ -16,7 +16,7 @@ from rcode.kernels.vector import either, rarely, store
 PROBABILITY_BITS = 24  # a certain decision then costs about 1e-7 bit
 CERTAIN = 1 << PROBABILITY_BITS
 WINDOW_BYTES = 7  # the most that leaves int64 arithmetic without a sign to mind
-_WINDOW = (1 << 8 * WINDOW_BYTES) - 1
+_WINDOW = (1 << (8 * WINDOW_BYTES)) - 1
 _TOP_BYTE = 8 * (WINDOW_BYTES - 1)
 
 
@@ -52,12 +52,12 @@ def code(
     if reading:
         bit = point <= split
     low, high = either(bit, low, split + 1), either(bit, split, high)
-    while rarely((low ^ high) >> _TOP_BYTE == 0):
+    while rarely(((low ^ high) >> _TOP_BYTE) == 0):
         inside = position < len(stream)
         if reading:
-            point = (point << 8 | (stream[position] if inside else 0)) & _WINDOW
+            point = ((point << 8) | (stream[position] if inside else 0)) & _WINDOW
         elif inside:
             store(stream, position, np.uint8(low >> _TOP_BYTE))
         position += 1
-        low, high = low << 8 & _WINDOW, (high << 8 | 0xFF) & _WINDOW
+        low, high = (low << 8) & _WINDOW, ((high << 8) | 0xFF) & _WINDOW
     return Interval(low, high, point, position), bit

@@ -29,7 +29,7 @@ LOWEST_STATE = 1 << WORD_BITS  # the encoder starts here, so the decoder must en
 GROUP = 8  # lanes that share one shuffle: the width of AVX2, and a table of 256 rows
 
 
-class Stream(NamedTuple):
+class LaneStream(NamedTuple):
     """The decoder reads `words`; the encoder collects `intervals`, and codes them last first."""
 
     words: np.ndarray  # uint16
@@ -37,19 +37,19 @@ class Stream(NamedTuple):
     cursor: np.ndarray  # the position in either
 
 
-def for_writing(steps: int, lanes: int) -> Stream:
+def for_writing(steps: int, lanes: int) -> LaneStream:
     intervals = np.empty(steps * max(lanes, GROUP), np.int32)
-    return Stream(np.empty(0, np.uint16), intervals, np.zeros(1, np.int64))
+    return LaneStream(np.empty(0, np.uint16), intervals, np.zeros(1, np.int64))
 
 
-def for_reading(data: memoryview, lanes: int) -> Stream:
+def for_reading(data: memoryview, lanes: int) -> LaneStream:
     """A copy with room for one step to read past its end."""
     words = np.zeros(len(data) // 2 + lanes + GROUP + 1, np.uint16)
     words.view(np.uint8)[: len(data)] = data
-    return Stream(words, np.empty(0, np.int32), np.zeros(1, np.int64))
+    return LaneStream(words, np.empty(0, np.int32), np.zeros(1, np.int64))
 
 
-def finish(stream: Stream, states: np.ndarray, steps: int) -> np.ndarray:
+def finish(stream: LaneStream, states: np.ndarray, steps: int) -> np.ndarray:
     """Code the intervals; return the words, and leave in `states` what the decoder starts from."""
     words = np.empty(stream.intervals.size + GROUP, np.uint16)
     return words[_encode(stream.intervals.reshape(steps, -1), states, words) :]
@@ -60,7 +60,7 @@ def _shuffles() -> list[np.ndarray]:
 
     An order is eight nibbles. Unpacking them keeps LLVM from turning a shuffle into loads.
     """
-    masks = np.arange(1 << GROUP)[:, None] >> np.arange(GROUP) & 1
+    masks = (np.arange(1 << GROUP)[:, None] >> np.arange(GROUP)) & 1
     taken = np.cumsum(masks, axis=1) - masks
     orders = taken, np.argsort(masks, kind="stable"), np.argsort(-masks, kind="stable")
     return [(order << _NIBBLES).sum(axis=1).astype(np.int32) for order in orders]
@@ -83,7 +83,7 @@ def packed(vector: Vector, mask: int) -> Vector:
 
 
 @inline
-def has_words(stream: Stream, lanes: int) -> bool:
+def has_words(stream: LaneStream, lanes: int) -> bool:
     """Whether another step can read without leaving the buffer."""
     return stream.cursor[0] + lanes + GROUP <= stream.words.size
 

@@ -1,13 +1,12 @@
 """What the user chose, and the rule by which the encoder chooses the rest."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rcode.format.catalog import Coded
-
-Level = Literal["default", "max"]
+from rcode.levels import Level
 
 
 class Settings(NamedTuple):

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from rcode.encoder import lattice
-from rcode.encoder.glance import glance_at
+from rcode.encoder import edges, lanes, lattice, regions, sorting, symmetry
+from rcode.encoder.glance import GLANCE, glance_at
 from rcode.format.catalog import Coded, Encode, Model
-from rcode.format.models import edges, lanes, regions, stored
+from rcode.format.models import stored
 from rcode.format.transforms import differences, palette, scaled, symmetric, transposed
-from rcode.format.transforms import sorted as sorting
+from rcode.format.transforms import sorted as pbwt
 
 LEAST_BYTES = 24  # fewer do not pay for a recipe
 # Values in a series and in a table; a smaller block affords the lanes on every zero.
@@ -18,6 +18,11 @@ _SPARSE_SERIES_FROM, _SPARSE_TABLE_FROM = 1_500_000, 2**19
 _SPARSE = 0.1  # the share of non-zeros
 _VERY_SPARSE_FROM, _VERY_SPARSE = 2**14, 1 / 256  # here the gaps are smaller, not only quicker
 _SORTING_PAYS = 0.85  # of the changes between neighbours
+_FEW_COLUMNS = 64  # too few for a row's own scale to show
+_FEW_CHANNELS = 8
+_TALL = 16  # rows for each column
+_FLOAT_RANGE = 2**22  # a float32 prediction is exact to a quarter up to here
+_SMOOTH = 256  # range over typical change
 
 # Given a block, a sorted glance at it and the coder for parts: the coded block, or None to pass.
 Step = Callable[[np.ndarray, np.ndarray, Encode], Coded | None]
@@ -31,7 +36,7 @@ def encode(values: np.ndarray, note: Note | None = None, first_step: int = 0) ->
         return stored.write(values)
     glance = glance_at(values)
     if glance[0] == glance[-1] and values.min() == values.max():
-        return palette.encode(values, glance[:1], stored.write)
+        return palette.write(glance[:1], values, stored.write)
     for number in range(first_step, len(_STEPS)):
         encode_part = partial(encode, note=note, first_step=number + 1)
         if coded := _STEPS[number](values, glance, encode_part):
@@ -45,6 +50,20 @@ def encode(values: np.ndarray, note: Note | None = None, first_step: int = 0) ->
     return coded
 
 
+def _is_tall(values: np.ndarray) -> bool:
+    few = _FEW_COLUMNS if values.ndim == 2 else _FEW_CHANNELS
+    return values.ndim > 1 and 1 < values.shape[-1] < min(few, values.shape[-2] // _TALL + 1)
+
+
+def _is_smooth(values: np.ndarray, glance: np.ndarray) -> bool:
+    spread = int(glance[-1 - glance.size // 8]) - int(glance[glance.size // 8])
+    if spread < _FLOAT_RANGE:
+        return False
+    flat, stride = values.reshape(-1), values.size // GLANCE | 1
+    changes = np.sort(np.abs(flat[1::stride].astype(np.float64) - flat[:-1:stride]))
+    return bool(changes[changes.size * 3 // 4] * _SMOOTH < spread)
+
+
 def _edges(values: np.ndarray, *_: object) -> Coded | None:
     return edges.encode(values)
 
@@ -54,12 +73,12 @@ def _regions(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | 
 
 
 def _symmetric(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
-    return symmetric.encode(values, encode_part) if symmetric.suits(values) else None
+    return symmetric.write(values, encode_part) if symmetry.is_symmetric(values) else None
 
 
 def _copied(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
     """A table of a few symbols whose columns, or rows, copy one another."""
-    if values.ndim != 2 or not -1 <= glance[0] <= glance[-1] < 1 << sorting.KEY_BITS:
+    if values.ndim != 2 or not -1 <= glance[0] <= glance[-1] < (1 << sorting.KEY_BITS):
         return None
     by_rows, by_columns = sorting.changes_left(values), sorting.changes_left(values.T)
     if min(by_rows, by_columns) > _SORTING_PAYS:
@@ -67,12 +86,12 @@ def _copied(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Code
     if values.itemsize > 1 and not -128 <= values.min() <= values.max() < 128:
         return None
     if by_rows <= by_columns:
-        return sorting.encode(values, encode_part)
-    return transposed.encode(values, partial(sorting.encode, encode_part=encode_part))
+        return pbwt.write(sorting.KEY_BITS, values, encode_part)
+    return transposed.write(values, partial(pbwt.write, sorting.KEY_BITS, encode_part=encode_part))
 
 
 def _transposed(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
-    return transposed.encode(values, encode_part) if transposed.suits(values) else None
+    return transposed.write(values, encode_part) if _is_tall(values) else None
 
 
 def _sparse(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
@@ -86,7 +105,7 @@ def _sparse(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Code
 
 
 def _differences(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
-    return differences.write(values, encode_part) if differences.suits(values, glance) else None
+    return differences.write(values, encode_part) if _is_smooth(values, glance) else None
 
 
 def _wide(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | None:
@@ -98,8 +117,8 @@ def _wide(values: np.ndarray, _: np.ndarray, encode_part: Encode) -> Coded | Non
     if least >= -(2**31) and greatest < 2**31:
         return None
     if greatest - least < 2**32:
-        return scaled.encode_multiples(signed, least, 1, encode_part)
-    return scaled.encode_halves(values, encode_part)
+        return scaled.write(least, 1, signed, encode_part)
+    return scaled.write_halves(values, encode_part)
 
 
 # A step's parts go through the later steps only, which bounds how deep models nest.

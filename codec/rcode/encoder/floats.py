@@ -17,7 +17,7 @@ def share_not_whole(values: np.ndarray) -> float:
     """Of a sample's finite floats, those that are fractions or too large to be anything else."""
     sample = values.reshape(-1)[_SCATTER[: values.size] % values.size]
     sample = sample[np.isfinite(sample)]
-    whole = (np.rint(sample) == sample) & (np.abs(sample) <= 2 << np.finfo(sample.dtype).nmant)
+    whole = (np.rint(sample) == sample) & (np.abs(sample) <= (2 << np.finfo(sample.dtype).nmant))
     return float(np.count_nonzero(~whole) / max(sample.size, 1))
 
 

@@ -53,7 +53,7 @@ def best_of(modelled: Coded, values: np.ndarray, level: Level) -> Coded:
     if _zstd_may_win(values, size):
         candidates.append(plain.encode_zstd(values))
     if level == "max":
-        from rcode.format.models import mixing
+        from rcode.encoder import mixing
 
         candidates.append(mixing.encode(values))
     return smallest(*candidates)

@@ -25,7 +25,7 @@ def encode_mask(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> 
     if sum(np.count_nonzero(values == end) for end in ends) < values.size:
         return None
     is_rising = ends[0] == glance[glance.size // 2]
-    return palette.encode(values, ends if is_rising else ends[::-1].copy(), encode_part)
+    return palette.write(ends if is_rising else ends[::-1].copy(), values, encode_part)
 
 
 def encode(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded | None:
@@ -43,10 +43,10 @@ def encode(values: np.ndarray, glance: np.ndarray, encode_part: Encode) -> Coded
     if rises.size > glance.size // _VALUES_AN_ENTRY:
         step = int(np.gcd.reduce(scaled.above(values, least), None))
         if step > 1 and (greatest - least) // step < 2**32:
-            return scaled.encode_multiples(values, least, step, encode_part)
+            return scaled.write(least, step, values, encode_part)
     entries = palette.entries_of(values, least, greatest)
     most = min(values.size // _VALUES_AN_ENTRY, palette.MAX_ENTRIES, _DENSE * (greatest - least))
-    return palette.encode(values, entries, encode_part) if len(entries) <= most else None
+    return palette.write(entries, values, encode_part) if len(entries) <= most else None
 
 
 def _has_holes(rises: np.ndarray, repeats: np.ndarray) -> bool:

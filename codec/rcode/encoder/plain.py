@@ -18,7 +18,7 @@ def encode(data: np.ndarray, level: Level) -> Coded:
     if len(coded.payload) >= data.size:
         coded = stored.write(data)
     if level == "max":
-        from rcode.format.models import mixing
+        from rcode.encoder import mixing
 
         coded = smallest(coded, mixing.encode_bytes(data))
     return coded

@@ -8,16 +8,16 @@ import numpy as np
 
 from rcode.encoder.lanes import features, levels, regression, scoring
 from rcode.encoder.lanes.geometry import LOOKAHEAD, Geometry, lanes_for
-from rcode.encoder.lanes.levels import Level
-from rcode.encoder.lanes.survey import Survey
+from rcode.encoder.lanes.levels import Prediction
+from rcode.encoder.lanes.survey import LaneSurvey
 from rcode.format.models.lanes import machine
 from rcode.format.models.lanes import recipe as recipes
 from rcode.format.models.lanes.recipe import (
     MAX_FIELD_BITS,
     VALUES,
-    Field,
+    FlagField,
+    LaneRecipe,
     Learning,
-    Recipe,
     Tap,
     Tokens,
 )
@@ -37,13 +37,13 @@ _WORTH_THE_TIME = 0.997
 _LEARNING = Learning(memory=14, borrowing=0, thinning=3)
 
 
-class _Plan(NamedTuple):
+class _BitContexts(NamedTuple):
     template: list[Steps]
-    rate: Level | None = None
+    rate: Prediction | None = None
 
 
-def fit(values: np.ndarray) -> Recipe:
-    survey = Survey(values.view(np.uint8), Tokens(1))
+def fit(values: np.ndarray) -> LaneRecipe:
+    survey = LaneSurvey(values.view(np.uint8), Tokens(1))
     neighbours = _neighbours(len(survey.geometry.axes))
     depth = min(max(values.size.bit_length() - _VALUES_A_CONTEXT_BITS, 2), _MAX_TEMPLATE)
     table = survey.table((), tuple(Tap(VALUES, *survey.geometry.place(*n)) for n in neighbours))
@@ -53,10 +53,10 @@ def fit(values: np.ndarray) -> Recipe:
 
     # No regression sees a rule such as a parity, so the nearest neighbours get a trial too.
     plans = [
-        _Plan([]),
-        _Plan(telling),
-        _Plan(neighbours[:depth]),
-        _Plan(telling[: depth // 2], rate),
+        _BitContexts([]),
+        _BitContexts(telling),
+        _BitContexts(neighbours[:depth]),
+        _BitContexts(telling[: depth // 2], rate),
     ]
     best, least = plans[0], _trial_bytes(survey, plans[0])
     for plan in plans[1:]:
@@ -75,15 +75,17 @@ def _neighbours(dimensions: int) -> list[Steps]:
     return sorted(earlier, key=lambda steps: sum(count * count for count in steps))[:_CANDIDATES]
 
 
-def _recipe(geometry: Geometry, plan: _Plan) -> Recipe:
-    fields: list[Field] = []
+def _recipe(geometry: Geometry, plan: _BitContexts) -> LaneRecipe:
+    fields: list[FlagField] = []
     for up, left in sorted({geometry.place(*steps) for steps in plan.template}):
-        last = fields[-1] if fields else Field(0, 0, MAX_FIELD_BITS)
+        last = fields[-1] if fields else FlagField(0, 0, MAX_FIELD_BITS)
         if (last.up, last.left + last.bits) == (up, left) and last.bits < MAX_FIELD_BITS:
             fields[-1] = last._replace(bits=last.bits + 1)
         else:
-            fields.append(Field(up, left, 1))
-    recipe = Recipe(geometry.lanes, geometry.walk, geometry.width, _LEARNING, fields=tuple(fields))
+            fields.append(FlagField(up, left, 1))
+    recipe = LaneRecipe(
+        geometry.lanes, geometry.walk, geometry.width, _LEARNING, fields=tuple(fields)
+    )
     if plan.rate is None:
         return recipe
     nodes = tuple(plan.rate.graph(geometry).nodes)
@@ -91,7 +93,7 @@ def _recipe(geometry: Geometry, plan: _Plan) -> Recipe:
     return features.pruned(recipe._replace(nodes=nodes, scales=(scale,)))
 
 
-def _trial_bytes(survey: Survey, plan: _Plan) -> float:
+def _trial_bytes(survey: LaneSurvey, plan: _BitContexts) -> float:
     recipe = _recipe(survey.geometry, plan)
     coded = len(machine.encode(recipe, survey.sample).data)
     return coded * survey.size / survey.sample.size + len(recipes.write(recipe))

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from rcode.encoder.lanes.geometry import LOOKAHEAD, Geometry
-from rcode.format.models.lanes.recipe import VALUES, Curve, Node, Recipe, Tap
+from rcode.format.models.lanes.recipe import VALUES, Curve, LaneRecipe, Node, Tap
 
 TINY = 2.0**-20  # added to a decaying average, which would otherwise reach the slow denormals
 
@@ -104,7 +104,7 @@ def spread_features(graph: Graph) -> list[int]:
     return planes
 
 
-def pruned(recipe: Recipe) -> Recipe:
+def pruned(recipe: LaneRecipe) -> LaneRecipe:
     """The recipe without the nodes that nothing uses."""
     used = {VALUES, *(scale.plane for scale in recipe.scales)}
     used.add(recipe.tokens.level if recipe.tokens else VALUES)

@@ -48,7 +48,7 @@ def lanes_for(size: int, coded_bytes: float, hurried: bool = False) -> int:
     needed = MAX_LANES if size >= FULL_SPEED_SIZE else min(size // _VALUES_A_LANE, _FEW_LANES)
     affordable = int(coded_bytes) // (_BYTES_A_LANE // 4 if hurried else _BYTES_A_LANE)
     lanes = min(max(needed, affordable, 1), MAX_LANES)
-    return 1 << lanes.bit_length() - 1
+    return 1 << (lanes.bit_length() - 1)
 
 
 @functools.lru_cache(256)

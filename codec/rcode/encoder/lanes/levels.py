@@ -20,7 +20,7 @@ _OVERDISPERSION = 1 / 64  # assumed variance of a rate, over its square
 _OUTLIER_SIGMAS = 4
 
 
-class Level(NamedTuple):
+class Prediction(NamedTuple):
     weights: list[float]  # for each feature, then a constant
     estimates: np.ndarray  # at the surveyed points
     domain: Domain = Domain.COUNTS
@@ -40,7 +40,7 @@ def _least_gain(values: np.ndarray, size: int) -> float:
     return max(_SIGNIFICANCE / values.size, 1.4 * _TERM_BITS / size, _WORTH_THE_TIME * bits_a_value)
 
 
-def fit_rate(table: np.ndarray, size: int) -> Level:
+def fit_rate(table: np.ndarray, size: int) -> Prediction:
     """For counts, whose variance grows with their mean. Weights are positive, as rates are."""
     values, least_gain = table[-1], _least_gain(table[-1], size)
     floor = int(np.count_nonzero(values)) / values.size / 32 + features.TINY
@@ -51,10 +51,12 @@ def fit_rate(table: np.ndarray, size: int) -> Level:
         variance = rate + rate * rate * _OVERDISPERSION + outlier * outlier
         _, weights = regression.stepwise(table, 1 / variance, least_gain, _MAX_TERMS, positive=True)
         rate = regression.predict(table, weights)
-    return Level([weight and rounded(weight, _WEIGHT_BITS) for weight in weights.tolist()], rate)
+    return Prediction(
+        [weight and rounded(weight, _WEIGHT_BITS) for weight in weights.tolist()], rate
+    )
 
 
-def fit_signal(table: np.ndarray, size: int, domain: Domain) -> Level:
+def fit_signal(table: np.ndarray, size: int, domain: Domain) -> Prediction:
     """For readings, with errors like Student's t so that spikes do not pull the fit."""
     least_gain = _least_gain(table[-1], size)
     # Differences from the left neighbour are far less collinear than the values are.
@@ -71,12 +73,12 @@ def fit_signal(table: np.ndarray, size: int, domain: Domain) -> Level:
     others = [weight and rounded(weight, _WEIGHT_BITS) for weight in others]
     # The weights' sum multiplies the value's whole size, so only it needs to be exact.
     left = rounded(rounded(pull, _WEIGHT_BITS) + 1 - math.fsum(others), MANTISSA_BITS)
-    return Level([left, *others, rounded(constant, _WEIGHT_BITS)], table[-1] - error, domain)
+    return Prediction([left, *others, rounded(constant, _WEIGHT_BITS)], table[-1] - error, domain)
 
 
-def fit_logarithm(table: np.ndarray, size: int) -> Level:
+def fit_logarithm(table: np.ndarray, size: int) -> Prediction:
     """For counts with heavy tails; `table` holds the logarithmic features."""
     table[-1] = ((np.maximum(table[-1], 0) + 1).view(np.int32) - ONE_BITS) / (1 << MANTISSA_BITS)
     weights, logs, _ = fit_signal(table, size, Domain.LOGARITHMS)
     bits = (logs.clip(0, 32) * (1 << MANTISSA_BITS)).astype(np.int32) + ONE_BITS
-    return Level(weights, bits.view(np.float32) - 1, Domain.LOGARITHMS)
+    return Prediction(weights, bits.view(np.float32) - 1, Domain.LOGARITHMS)

@@ -9,11 +9,11 @@ import numpy as np
 from rcode.encoder.lanes import features, levels, scoring, shuffled
 from rcode.encoder.lanes.features import Domain
 from rcode.encoder.lanes.geometry import lanes_for
-from rcode.encoder.lanes.levels import Level
+from rcode.encoder.lanes.levels import Prediction
 from rcode.encoder.lanes.outline import outline_of
 from rcode.encoder.lanes.scoring import Contexts
-from rcode.encoder.lanes.survey import Survey
-from rcode.format.models.lanes.recipe import VALUES, Field, Learning, Recipe, Tap, Tokens
+from rcode.encoder.lanes.survey import LaneSurvey
+from rcode.format.models.lanes.recipe import VALUES, FlagField, LaneRecipe, Learning, Tap, Tokens
 from rcode.format.models.lanes.tokens import rule_of
 
 _MAX_CONTEXTS = 1024
@@ -35,17 +35,17 @@ _BITS_A_THINNED_COUNT = 400  # learning from 1 step in k costs about 1.5 k bits 
 
 class _Candidate(NamedTuple):
     bits: float
-    level: Level
+    level: Prediction
     tokens: Tokens
     contexts: Contexts
 
 
-def fit(values: np.ndarray, effort: int = 1) -> tuple[Recipe, float]:
+def fit(values: np.ndarray, effort: int = 1) -> tuple[LaneRecipe, float]:
     """A recipe, and the bits that its sample promises: infinity if that was the whole block."""
     outline = outline_of(values)
     if recipe := shuffled.recipe_for(values, outline):
         return recipe, math.inf
-    survey = Survey(values, outline, effort)
+    survey = LaneSurvey(values, outline, effort)
     with np.errstate(all="ignore"):  # a feature that overflows is never taken
         best, *others = _candidates(survey)
     for other in others:
@@ -57,18 +57,18 @@ def fit(values: np.ndarray, effort: int = 1) -> tuple[Recipe, float]:
         features.spread_features(graph)
     # Markers come in patches, so a context says whether the neighbours are markers.
     neighbours = [(1,), (0, 1)][: len(geometry.axes)] if best.tokens.marker is not None else []
-    fields = tuple(Field(*geometry.place(*steps), 1) for steps in neighbours)
+    fields = tuple(FlagField(*geometry.place(*steps), 1) for steps in neighbours)
     lanes = min(geometry.lanes, lanes_for(values.size, best.bits / 8, values.size >= _HURRIED_FROM))
     layout = (lanes, geometry.walk, geometry.width)
     affordable = int(best.bits / best.contexts.fitted / _BITS_A_THINNED_COUNT)
     learning = Learning(_MEMORY, _BORROWING, min((affordable >> 1).bit_length(), _MAX_THINNING))
-    recipe = Recipe(
+    recipe = LaneRecipe(
         *layout, learning, tuple(graph.nodes), fields, best.contexts.scales, best.tokens
     )
     return features.pruned(recipe), best.bits if survey.sample.size < values.size else math.inf
 
 
-def _candidates(survey: Survey) -> Iterator[_Candidate]:
+def _candidates(survey: LaneSurvey) -> Iterator[_Candidate]:
     """The kinds of recipe that could suit these values, simplest first."""
     table, outline = survey.features(survey.domain), survey.outline
     left, values = table[0], table[-1]
@@ -94,8 +94,8 @@ def _candidates(survey: Survey) -> Iterator[_Candidate]:
 
 
 def _candidate(
-    survey: Survey,
-    level: Level,
+    survey: LaneSurvey,
+    level: Prediction,
     values: np.ndarray,
     tokens: Tokens,
     spreads: dict[int, np.ndarray] | None = None,

@@ -46,7 +46,7 @@ def symbols_of(rule: Rule, values: np.ndarray, level: np.ndarray) -> Symbols:
 def scale_of(plane: int, estimates: np.ndarray, fineness: int) -> Scale:
     """The scale that spans a plane's estimates, with an octave to spare at each end."""
     ends = np.array([max(estimates.min(), _FAINTEST), max(estimates.max(), _FAINTEST)], np.float32)
-    least, most = (ends.view(np.int32) >> MANTISSA_BITS - fineness).tolist()
+    least, most = (ends.view(np.int32) >> (MANTISSA_BITS - fineness)).tolist()
     highest = most + (1 << fineness)
     lowest = max(least - (1 << fineness), highest - (_OCTAVES << fineness))
     return Scale(plane, fineness, lowest, highest - lowest + 1)
@@ -92,7 +92,7 @@ def _times_log2(count: Vector) -> Vector:
     z = (mantissa - 1) / (mantissa + 1)
     square = z * z
     series = 1 + square * (1 / 3 + square * (1 / 5 + square * (1 / 7 + square * (1 / 9))))
-    exponent = convert(bits - ONE_BITS >> MANTISSA_BITS, np.float32)
+    exponent = convert((bits - ONE_BITS) >> MANTISSA_BITS, np.float32)
     return count * (exponent + z * series * _TWO_OVER_LN2)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from rcode.coders.interleaved import GROUP
 from rcode.encoder.lanes import scoring
-from rcode.format.models.lanes.recipe import Learning, Recipe, Tokens, Walk
+from rcode.format.models.lanes.recipe import LaneRecipe, Learning, Tokens, Walk
 from rcode.format.models.lanes.tokens import rule_of
 
 _LONGEST = 4096
@@ -14,7 +14,7 @@ _PLAIN = Tokens(alphabet=1)
 _LEARNING = Learning(memory=16, borrowing=0, thinning=0)
 
 
-def recipe_for(values: np.ndarray, outline: Tokens) -> Recipe | None:
+def recipe_for(values: np.ndarray, outline: Tokens) -> LaneRecipe | None:
     """One lane and one context, or None if contexts may pay."""
     if values.ndim > 1 or values.size > _LONGEST or outline != _PLAIN or values.min() < 0:
         return None
@@ -22,7 +22,7 @@ def recipe_for(values: np.ndarray, outline: Tokens) -> Recipe | None:
         return None
     greatest = np.full(GROUP, values.max(), np.float32)
     symbols = scoring.symbols_of(rule_of(_PLAIN, values.dtype), greatest, greatest)
-    return Recipe(1, Walk.BANDS, 0, _LEARNING, tokens=Tokens(symbols.alphabet))
+    return LaneRecipe(1, Walk.BANDS, 0, _LEARNING, tokens=Tokens(symbols.alphabet))
 
 
 def _is_shuffled(values: np.ndarray) -> bool:

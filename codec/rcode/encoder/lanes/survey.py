@@ -5,13 +5,13 @@ import numpy as np
 from rcode.encoder.lanes.features import Domain, level_features
 from rcode.encoder.lanes.geometry import essential, geometry_of, sample_of
 from rcode.format.models.lanes import machine
-from rcode.format.models.lanes.recipe import Learning, Node, Recipe, Tap, Tokens
+from rcode.format.models.lanes.recipe import LaneRecipe, Learning, Node, Tap, Tokens
 
 _SAMPLE_SHARE, _LEAST_SAMPLE = 32, 2**17
 _POINT_SHARE, _LEAST_POINTS = 256, 2**12
 
 
-class Survey:
+class LaneSurvey:
     def __init__(self, values: np.ndarray, outline: Tokens, effort: int = 1) -> None:
         values = values.reshape(essential(values.shape))
         self.size, self.outline = values.size, outline
@@ -28,7 +28,7 @@ class Survey:
     def table(self, nodes: tuple[Node, ...], taps: tuple[Tap, ...]) -> np.ndarray:
         """A row for each tap, a row of ones and a row of values, always at the same points."""
         lanes, walk, width, _ = self.geometry
-        recipe = Recipe(lanes, walk, width, Learning(0, 0, 0), nodes, tokens=self.outline)
+        recipe = LaneRecipe(lanes, walk, width, Learning(0, 0, 0), nodes, tokens=self.outline)
         return machine.survey(recipe, self.sample, taps, self.points)
 
     def features(self, domain: Domain) -> np.ndarray:

@@ -18,7 +18,7 @@ _PREFIX_WINDOW_LOG = 22
 _PREFIX_HASH_LOG = 19  # with the default of 17, zstd indexes only the last 1 MiB of a prefix
 
 
-class _Contexts(threading.local):
+class _ZstdContexts(threading.local):
     """Making a context takes longer than coding a small block, and threads cannot share one."""
 
     def __init__(self) -> None:
@@ -26,7 +26,7 @@ class _Contexts(threading.local):
         self.decompressor = zstandard.ZstdDecompressor()
 
 
-_contexts = _Contexts()
+_contexts = _ZstdContexts()
 
 
 def write(values: np.ndarray, prefix: bytes = b"") -> Coded:

@@ -2,21 +2,8 @@
 
 import numpy as np
 
-from rcode.encoder.glance import GLANCE
 from rcode.format import catalog, wire
 from rcode.format.catalog import Coded, Encode, Model
-
-_FLOAT_RANGE = 2**22  # a float32 prediction is exact to a quarter up to here
-_SMOOTH = 256  # range over typical change
-
-
-def suits(values: np.ndarray, glance: np.ndarray) -> bool:
-    spread = int(glance[-1 - glance.size // 8]) - int(glance[glance.size // 8])
-    if spread < _FLOAT_RANGE:
-        return False
-    flat, stride = values.reshape(-1), values.size // GLANCE | 1
-    changes = np.sort(np.abs(flat[1::stride].astype(np.float64) - flat[:-1:stride]))
-    return bool(changes[changes.size * 3 // 4] * _SMOOTH < spread)
 
 
 def write(values: np.ndarray, encode_part: Encode) -> Coded:

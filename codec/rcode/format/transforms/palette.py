@@ -29,7 +29,7 @@ def _rank_dtype(count: int) -> np.dtype:
     return np.dtype(bool) if count == 2 else np.min_scalar_type(count - 1)
 
 
-def encode(values: np.ndarray, entries: np.ndarray, encode_part: Encode) -> Coded:
+def write(entries: np.ndarray, values: np.ndarray, encode_part: Encode) -> Coded:
     """`entries` hold every value, and are sorted if there are more than two."""
     words = entries.view(f"u{entries.itemsize}")
     steps = np.diff(words, prepend=words.dtype.type(0))

@@ -13,16 +13,16 @@ def above(values: np.ndarray, least: int) -> np.ndarray:
     return (values - values.dtype.type(least)).view(f"u{values.itemsize}")
 
 
-def encode_multiples(values: np.ndarray, least: int, step: int, encode_part: Encode) -> Coded:
+def write(least: int, step: int, values: np.ndarray, encode_part: Encode) -> Coded:
     """For values that are `least` plus fewer than 2**32 whole steps."""
     words = above(values, least)
     high = words // words.dtype.type(step)
     part = encode_part(high.astype(f"u{min(values.itemsize, 4)}", copy=False))
-    offset = least % (1 << 8 * values.itemsize)
+    offset = least % (1 << (8 * values.itemsize))
     return Coded(Model.SCALED, wire.varint(offset, step, False) + part.nested())
 
 
-def encode_halves(values: np.ndarray, encode_part: Encode) -> Coded:
+def write_halves(values: np.ndarray, encode_part: Encode) -> Coded:
     """For any 64-bit values. Both halves are signed, so that small negative values stay small."""
     low = values.astype(np.int32)
     high = ((values.view(np.int64) - low) >> _HALF_BITS).astype(np.int32)

@@ -7,18 +7,10 @@ import numpy as np
 from rcode.format import catalog, wire
 from rcode.format.catalog import Coded, Encode, Model
 
-_FEW_COLUMNS = 64  # too few for a row's own scale to show
-_FEW_CHANNELS = 8
-_TALL = 16  # rows for each column
 _PIECE, _LEAST_PIECE_ROWS = 2**15, 64
 
 
-def suits(values: np.ndarray) -> bool:
-    few = _FEW_COLUMNS if values.ndim == 2 else _FEW_CHANNELS
-    return values.ndim > 1 and 1 < values.shape[-1] < min(few, values.shape[-2] // _TALL + 1)
-
-
-def encode(values: np.ndarray, encode_part: Encode) -> Coded:
+def write(values: np.ndarray, encode_part: Encode) -> Coded:
     planes = np.empty((values.shape[-1], *values.shape[:-1]), values.dtype)
     for rows, columns in _pieces(values, planes):
         columns[:] = rows.T

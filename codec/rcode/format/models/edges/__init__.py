@@ -12,19 +12,8 @@ from rcode.format.models.edges import template as templates
 from rcode.format.models.edges.template import Template
 
 
-def template_for(values: np.ndarray) -> Template | None:
-    if values.dtype != bool:
-        return None
-    from rcode.format.models.edges import search
-
-    return search.template_for(values)
-
-
-def encode(values: np.ndarray) -> Coded | None:
-    """None unless the block is such an image."""
-    template = template_for(values)
-    if template is None:
-        return None
+def write(template: Template, values: np.ndarray) -> Coded | None:
+    """None if the image needs more than a bit a pixel."""
     from rcode.format.models.edges import scan
 
     data = scan.encode(template, values)

@@ -16,13 +16,13 @@ from rcode.kernels.vector import either, is_read_only, rarely
 # A state's high bits are the chance of a 1, and its low byte is the count.
 _COUNT_BITS = 32 - PROBABILITY_BITS
 _COUNT = (1 << _COUNT_BITS) - 1
-_UNSEEN, _EVEN = 0, CERTAIN // 2 << _COUNT_BITS
+_UNSEEN, _EVEN = 0, (CERTAIN // 2) << _COUNT_BITS
 _YOUNG = 4  # a context teaches its parent until it has this count
 _RATE_BITS = 12
 _RATES = ((2 << _RATE_BITS) // np.arange(3, 2 * _COUNT + 5, 2)).astype(np.uint16)
 # A 0 pulls a state toward _NEAR_ZERO, and a 1 as near to the top: no chance gets to 0 or CERTAIN.
-_NEAR_ZERO = 1 << _RATE_BITS + _COUNT_BITS - 1
-_RISE = (1 << 32) - 2 * _NEAR_ZERO >> _RATE_BITS
+_NEAR_ZERO = 1 << (_RATE_BITS + _COUNT_BITS - 1)
+_RISE = ((1 << 32) - 2 * _NEAR_ZERO) >> _RATE_BITS
 
 # For a report: a count; the decisions, each as (2 * context + bit) * CERTAIN + the chance that
 # the bit had; and in the last entry the bits that gave the places of breaks.
@@ -49,7 +49,9 @@ def _taught(mixtures: Mixtures, state: int, bit: bool) -> int:
     count = state & _COUNT
     rate = _RATES[count]
     fallen = (
-        state + (count < mixtures.memory) + ((_NEAR_ZERO - state) * rate >> _RATE_BITS & ~_COUNT)
+        state
+        + (count < mixtures.memory)
+        + ((((_NEAR_ZERO - state) * rate) >> _RATE_BITS) & ~_COUNT)
     )
     return fallen + either(bit, rate * _RISE, 0)
 

@@ -1,4 +1,4 @@
-"""A calm stretch of an image: one decision if it keeps its colour, and else where it breaks."""
+"""A flat stretch of an image: one decision if it keeps its colour, and else where it breaks."""
 
 from rcode.coders import decisions
 from rcode.coders.decisions import CERTAIN, Interval
@@ -24,9 +24,9 @@ def code(
 
     `first_context` includes the colour, and `breaks` has a bit for each of the last two runs.
     """
-    context = first_context + (highest_one(length >> 3 | 1) << 3 | breaks << 1)
+    context = first_context + ((highest_one((length >> 3) | 1) << 3) | (breaks << 1))
     interval, is_broken = mixtures.code(states, interval, context, kept < length, trace)
-    breaks = (breaks << 1 | is_broken) & 3
+    breaks = ((breaks << 1) | is_broken) & 3
     if not is_broken:
         return interval, length, breaks
     first, stream = 0, states.stream

@@ -24,7 +24,7 @@ from rcode.kernels.vector import (
     where,
 )
 
-SEGMENT = 64  # bytes whose calm one mask describes; no run leaves its segment
+SEGMENT = 64  # bytes whose flatness one mask describes; no run leaves its segment
 _PAD = 16  # zero bytes between rows, which the farthest strip stays within
 _CONVERTED = 32  # pixels packed or unpacked at a time
 _PIXELS = np.arange(8, dtype=np.int32)
@@ -32,8 +32,8 @@ _REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder=
 _STRIP = np.dtype([(name, np.int32) for name in ("back", "shift", "mask", "place")])
 
 
-class Image(NamedTuple):
-    pixels: np.ndarray  # a byte each; read-only in name, so that the kernel has one type
+class BitImage(NamedTuple):
+    pixels: np.ndarray  # a byte each
     packed: np.ndarray  # a bit each, low bit first, after enough blank rows for any strip
     first: int  # where row 0 starts in `packed`
     pitch: int
@@ -45,11 +45,11 @@ class Image(NamedTuple):
     above: np.ndarray  # scratch: the strips' part of a byte's eight contexts
 
 
-def _image(template: Template, values: np.ndarray) -> Image:
+def _image(template: Template, values: np.ndarray, decoding: bool = False) -> BitImage:
     if values.dtype != bool or values.size % template.width:
         raise FormatError("the data is damaged: an image's rows do not fill its block")
     pixels = values.reshape(-1, template.width).view(np.uint8)
-    pixels.flags.writeable = False
+    pixels.flags.writeable = decoding
     rows, pitch = len(pixels), -(-template.width // 8) + _PAD
     strips, place = [], template.recent
     for up, left, span in template.strips:
@@ -57,7 +57,7 @@ def _image(template: Template, values: np.ndarray) -> Image:
         place += span
     watched = [min(up, rows) * pitch for up in template.watched]
     first = max([0, *watched, *(strip[0] for strip in strips)]) + _PAD
-    return Image(
+    return BitImage(
         pixels,
         np.zeros(first + rows * pitch + SEGMENT, np.uint8),
         first,
@@ -85,13 +85,13 @@ def encode(template: Template, values: np.ndarray, trace: Trace = None) -> bytes
 
 def decode(template: Template, payload: memoryview, out: np.ndarray) -> None:
     interval, stream = decisions.for_reading(payload)
-    end = _scan(_image(template, out), _start(template, stream), interval, None)
+    end = _scan(_image(template, out, decoding=True), _start(template, stream), interval, None)
     if end.position != len(stream) - 1:
         raise FormatError("the data is damaged: an image does not end where its pixels do")
 
 
 @helper
-def _convert(image: Image, row: int, at: int, unpacking: bool) -> None:
+def _convert(image: BitImage, row: int, at: int, unpacking: bool) -> None:
     """Copy a row between `pixels` and `packed`. The last copy overlaps the one before."""
     width = image.pixels.shape[1]
     for start in range(0, width, _CONVERTED):
@@ -102,11 +102,11 @@ def _convert(image: Image, row: int, at: int, unpacking: bool) -> None:
             store(image.pixels, row * width + column, ones)
         else:
             bits = to_bits(load(image.pixels, row * width + column, _CONVERTED) != 0)
-            store(image.packed, at + (start >> 3), np.uint32(bits >> start - column))
+            store(image.packed, at + (start >> 3), np.uint32(bits >> (start - column)))
 
 
 @inline
-def _calm_bytes(image: Image, at: int) -> tuple[int, int]:
+def _flat_bytes(image: BitImage, at: int) -> tuple[int, int]:
     """A bit for each byte of a segment whose watched neighbours are all 0, and all 1."""
     on_left, on_right = 0xFF00 >> image.margin, (1 << image.margin) - 1
     some, lacking = full(SEGMENT, np.uint8(0)), full(SEGMENT, np.uint8(0))
@@ -120,12 +120,12 @@ def _calm_bytes(image: Image, at: int) -> tuple[int, int]:
 
 
 @inline
-def _look_above(image: Image, at: int, states: Mixtures) -> None:
+def _look_above(image: BitImage, at: int, states: Mixtures) -> None:
     contexts = full(8, np.int32(0))
     for strip in image.strips:
         pixels = np.int32(load_scalar_as(image.packed, at - strip.back, np.int32) >> strip.shift)
-        seen = full(8, pixels) >> load(_PIXELS, 0, 8) & strip.mask
-        contexts = contexts | seen << strip.place
+        seen = (full(8, pixels) >> load(_PIXELS, 0, 8)) & strip.mask
+        contexts = contexts | (seen << strip.place)
     store(image.above, 0, contexts)
     for pixel in range(8 if is_read_only(states.stream) else 0):
         prefetch(states.states, image.above[pixel])
@@ -141,11 +141,11 @@ def _first_unlike(packed: np.ndarray, at: int, filled: int) -> int:
 @inline
 def _extended(recent: int, filled: int, count: int) -> int:
     """The latest pixels, newest in the lowest bit, after `count` more of one colour."""
-    return filled if count > 32 else (recent ^ filled) << count ^ filled
+    return filled if count > 32 else ((recent ^ filled) << count) ^ filled
 
 
 @kernel
-def _scan(image: Image, states: Mixtures, interval: Interval, trace: Trace) -> Interval:
+def _scan(image: BitImage, states: Mixtures, interval: Interval, trace: Trace) -> Interval:
     packed, row_bytes = image.packed, image.pitch - _PAD
     reading = is_read_only(states.stream)
     breaks = 0
@@ -154,13 +154,13 @@ def _scan(image: Image, states: Mixtures, interval: Interval, trace: Trace) -> I
         if not reading:
             _convert(image, row, row_at, False)
         for segment in range(row_at, row_at + row_bytes, SEGMENT):
-            calm_zeros, calm_ones = _calm_bytes(image, segment)
+            flat_zeros, flat_ones = _flat_bytes(image, segment)
             at, end = segment, min(segment + SEGMENT, row_at + row_bytes)
             while at < end:
                 colour, known = recent & 1, 0
-                filled, calm = -colour, (calm_ones if colour else calm_zeros) >> at - segment
-                if calm & 1 and (recent ^ filled) & (1 << image.margin) - 1 == 0:
-                    length = 8 * min(lowest_one(~calm), end - at)
+                filled, flat = -colour, (flat_ones if colour else flat_zeros) >> (at - segment)
+                if flat & 1 and (recent ^ filled) & (1 << image.margin) - 1 == 0:
+                    length = 8 * min(lowest_one(~flat), end - at)
                     kept = 0 if reading else _first_unlike(packed, at, filled)
                     context = image.first_run_context + colour
                     interval, kept, breaks = runs.code(
@@ -171,15 +171,15 @@ def _scan(image: Image, states: Mixtures, interval: Interval, trace: Trace) -> I
                     at, recent = at + (kept >> 3), _extended(recent, filled, kept)
                     if kept == length:
                         continue
-                    known, recent = (kept & 7) + 1, recent << 1 | 1 - colour
+                    known, recent = (kept & 7) + 1, (recent << 1) | 1 - colour
 
                 _look_above(image, at, states)
                 given = np.int64(packed[np.uint64(at)])
                 for pixel in range(known, 8):
                     context = image.above[np.uint64(pixel)] | recent & image.recent_mask
-                    bit = given >> pixel & 1 != 0
+                    bit = (given >> pixel) & 1 != 0
                     interval, bit = mixtures.code(states, interval, context, bit, trace)
-                    recent = recent << 1 | bit
+                    recent = (recent << 1) | bit
                 if reading:
                     packed[np.uint64(at)] = _REVERSED[recent & 0xFF]
                 at += 1

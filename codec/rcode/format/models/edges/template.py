@@ -26,7 +26,7 @@ class Template(NamedTuple):
     recent: int  # the pixels just before, in the same row: a context's lowest bits
     strips: tuple[Strip, ...]  # its next bits, in this order
     parent_mask: int  # the bits that an unseen context's first estimate depends on
-    watched: tuple[int, ...]  # rows above that must be one colour for a byte to be calm
+    watched: tuple[int, ...]  # rows above that must be one colour for a byte to be flat
     margin: int  # pixels to either side that must be that colour too
     memory: int  # the count at which a mixture starts to forget
 

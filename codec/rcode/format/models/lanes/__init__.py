@@ -8,29 +8,14 @@ import numpy as np
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model
 from rcode.format.models.lanes import recipe as recipes
-from rcode.format.models.lanes.recipe import Recipe
-
-_MISLED = 1.12  # coded size over the estimate, from which the sample was unlike the block
-_SECOND_LOOK = 8  # times the first sample
+from rcode.format.models.lanes.recipe import LaneRecipe
 
 
-def encode(values: np.ndarray) -> Coded:
+def write(recipe: LaneRecipe, values: np.ndarray) -> Coded:
     """Code booleans, or integers that are int32 once viewed as signed."""
-    from rcode.encoder.lanes import bits, numbers
-
-    if values.dtype == bool:
-        return Coded(Model.LANES, _payload(bits.fit(values), values))
-    recipe, expected_bits = numbers.fit(values)
-    payload = _payload(recipe, values)
-    if 8 * len(payload) > _MISLED * expected_bits:
-        payload = min(payload, _payload(numbers.fit(values, _SECOND_LOOK)[0], values), key=len)
-    return Coded(Model.LANES, payload)
-
-
-def _payload(recipe: Recipe, values: np.ndarray) -> bytes:
     from rcode.format.models.lanes import machine
 
-    return recipes.write(recipe) + machine.encode(recipe, values).data
+    return Coded(Model.LANES, recipes.write(recipe) + machine.encode(recipe, values).data)
 
 
 def read(payload: memoryview, out: np.ndarray) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.coders.interleaved import SLOTS
-from rcode.format.models.lanes.recipe import Recipe
+from rcode.format.models.lanes.recipe import LaneRecipe
 from rcode.kernels.jit import inline
 
 MATURE = SLOTS  # a context's state is its number of slots for a zero, plus this once it is
@@ -26,7 +26,7 @@ class BitMixtures(NamedTuple):
     maturity: np.float32
 
 
-def start(recipe: Recipe) -> BitMixtures:
+def start(recipe: LaneRecipe) -> BitMixtures:
     memory, _, thinning = recipe.learning
     states = np.full(recipe.contexts + 1, SLOTS // 2, np.uint16)
     states[-1] = MATURE  # the void context, whose zero has all the slots

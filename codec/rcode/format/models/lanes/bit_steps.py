@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.coders import interleaved
-from rcode.coders.interleaved import GROUP, SLOTS, Stream
+from rcode.coders.interleaved import GROUP, SLOTS, LaneStream
 from rcode.format.models.lanes import bit_mixtures
 from rcode.format.models.lanes.bit_mixtures import MATURE, BitMixtures
 from rcode.format.models.lanes.contexts import Program
@@ -16,7 +16,7 @@ from rcode.kernels.vector import convert, gather, load, lowest_one, store, to_bi
 
 class BitCoder(NamedTuple):
     mixtures: BitMixtures
-    stream: Stream
+    stream: LaneStream
     decoding: bool
 
 
@@ -47,7 +47,7 @@ def code(coder: BitCoder, program: Program, lanes: Lanes, step: Step) -> bool:
     stream.cursor[0] = at
 
     _learn(mixtures, lanes, step.active & ~routines, np.float32(1))
-    if lot_of(step) >> 32 - mixtures.thinning == 0:
+    if (lot_of(step) >> (32 - mixtures.thinning)) == 0:
         _learn(mixtures, lanes, step.active & routines, np.float32(1 << mixtures.thinning))
     return not coder.decoding or interleaved.has_words(stream, step.lanes)
 

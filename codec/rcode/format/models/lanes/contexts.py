@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.errors import FormatError
-from rcode.format.models.lanes.layout import CHUNK, Layout
-from rcode.format.models.lanes.recipe import MAX_LANES, VALUES, Curve, Recipe, Tap
+from rcode.format.models.lanes.layout import CHUNK, LaneLayout
+from rcode.format.models.lanes.recipe import MAX_LANES, VALUES, Curve, LaneRecipe, Tap
 from rcode.kernels.jit import inline
 from rcode.kernels.vector import Vector, convert, from_bits, full, load, load_as, store, view, where
 
@@ -46,7 +46,7 @@ class Program(NamedTuple):
     void: int  # the context of a lane that has no value at this step
 
 
-def assemble(recipe: Recipe, layout: Layout, probes: tuple[Tap, ...] = ()) -> Program:
+def assemble(recipe: LaneRecipe, layout: LaneLayout, probes: tuple[Tap, ...] = ()) -> Program:
     flags = len(recipe.nodes) + 1
     reach = [layout.lanes] * (flags + 1)
 

@@ -20,7 +20,7 @@ _RUN = 32  # values copied at a time
 Run = tuple[int, int, int]  # its start in the block and in the stage, and its length
 
 
-class Layout(NamedTuple):
+class LaneLayout(NamedTuple):
     """Each lane codes a run of neighbouring values every `period` steps."""
 
     size: int
@@ -36,21 +36,22 @@ class Layout(NamedTuple):
         return up * row + left * self.lanes
 
 
-def plan(size: int, lanes: int, walk: Walk, width: int) -> Layout:
+def plan(size: int, lanes: int, walk: Walk, width: int) -> LaneLayout:
     width = min(width, size) or size
     rows = -(-size // width)
     if walk == Walk.BANDS:
         period = -(-width // lanes)
-        return Layout(size, lanes, int(walk), width, period, rows * period)
+        return LaneLayout(size, lanes, int(walk), width, period, rows * period)
     # Row r starts at position r * period. An odd period sends successive rows to every lane.
     period = width | 1
-    return Layout(size, lanes, int(walk), width, period, (rows - 1) * period // lanes + width)
+    return LaneLayout(size, lanes, int(walk), width, period, (rows - 1) * period // lanes + width)
 
 
 class Stage(NamedTuple):
     """A block's values on their way to or from the lanes."""
 
-    block: np.ndarray  # the block's bytes
+    source: np.ndarray  # the block's bytes, read-only
+    target: np.ndarray  # the same for a decoder to fill, and otherwise empty
     itemsize: int
     rows: np.ndarray  # int32: a chunk of steps for each lane
     tile: np.ndarray  # int32: every lane for each of TILE steps
@@ -59,21 +60,21 @@ class Stage(NamedTuple):
 
 @inline
 def _copy_as(stage: Stage, dtype: type, size: int, run: Run, outward: bool) -> None:
-    block, rows, (at, staged, count) = stage.block, stage.rows, run
+    source, target, rows, (at, staged, count) = stage.source, stage.target, stage.rows, run
     if count < _RUN:
         for index in range(count):
             if outward:
-                store(block, (at + index) * size, convert(load(rows, staged + index, 1), dtype))
+                store(target, (at + index) * size, convert(load(rows, staged + index, 1), dtype))
             else:
-                single = load_as(block, (at + index) * size, dtype, 1)
+                single = load_as(source, (at + index) * size, dtype, 1)
                 store(rows, staged + index, convert(single, np.int32))
         return
     for start in range(0, count, _RUN):
         index = min(start, count - _RUN)
         if outward:
-            store(block, (at + index) * size, convert(load(rows, staged + index, _RUN), dtype))
+            store(target, (at + index) * size, convert(load(rows, staged + index, _RUN), dtype))
         else:
-            several = load_as(block, (at + index) * size, dtype, _RUN)
+            several = load_as(source, (at + index) * size, dtype, _RUN)
             store(rows, staged + index, convert(several, np.int32))
 
 
@@ -90,7 +91,7 @@ def _copy(stage: Stage, run: Run, outward: bool) -> None:
 
 
 @helper
-def exchange(layout: Layout, stage: Stage, first: int, inward: bool, outward: bool) -> None:
+def exchange(layout: LaneLayout, stage: Stage, first: int, inward: bool, outward: bool) -> None:
     """Mark the active lanes of the chunk that starts at step `first`, and copy it in or out."""
     active, period, width = stage.active, layout.period, layout.width
     for step in range(CHUNK + 1):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rcode.coders import interleaved, raw_bits
-from rcode.coders.interleaved import GROUP, LOWEST_STATE, Stream
+from rcode.coders.interleaved import GROUP, LOWEST_STATE, LaneStream
 from rcode.coders.raw_bits import RawBits
 from rcode.errors import FormatError
 from rcode.format import wire
@@ -19,8 +19,8 @@ from rcode.format.models.lanes import (
 )
 from rcode.format.models.lanes.bit_steps import BitCoder
 from rcode.format.models.lanes.contexts import WIDTH, Program, aligned_zeros
-from rcode.format.models.lanes.layout import CHUNK, STAGE_PITCH, TILE, Layout, Stage
-from rcode.format.models.lanes.recipe import MAX_LANES, Recipe, Tap, Tokens
+from rcode.format.models.lanes.layout import CHUNK, STAGE_PITCH, TILE, LaneLayout, Stage
+from rcode.format.models.lanes.recipe import MAX_LANES, LaneRecipe, Tap, Tokens
 from rcode.format.models.lanes.step import Lanes, Step
 from rcode.format.models.lanes.token_steps import Surveyor, TokenDecoder, TokenEncoder
 from rcode.format.models.lanes.tokens import MAX_RAW_BYTES, rule_of
@@ -29,6 +29,7 @@ from rcode.kernels.vector import store
 
 _SPARE_POSITIONS = 2**12  # and three a value: no layout may be mostly padding
 _NO_TRACE = np.zeros(0, np.int32)
+_NO_TARGET = np.zeros(0, np.uint8)
 
 _take_step = by_first_type(
     {
@@ -41,7 +42,7 @@ _take_step = by_first_type(
 
 
 class Machine(NamedTuple):
-    layout: Layout
+    layout: LaneLayout
     stage: Stage
     program: Program
     lanes: Lanes
@@ -54,7 +55,7 @@ class Encoding(NamedTuple):
     trace: np.ndarray  # if asked for: each position's context and symbol, void ones included
 
 
-def encode(recipe: Recipe, values: np.ndarray, traced: bool = False) -> Encoding:
+def encode(recipe: LaneRecipe, values: np.ndarray, traced: bool = False) -> Encoding:
     machine = _build(recipe, values)
     steps, lanes = machine.layout.steps, recipe.lanes
     stream = interleaved.for_writing(steps, lanes)
@@ -69,8 +70,8 @@ def encode(recipe: Recipe, values: np.ndarray, traced: bool = False) -> Encoding
     return Encoding(data, stream.intervals, int(raw.cursor[0]), trace.reshape(-1, 2))
 
 
-def decode(recipe: Recipe, reader: wire.Reader, out: np.ndarray) -> None:
-    machine, lanes = _build(recipe, out), recipe.lanes
+def decode(recipe: LaneRecipe, reader: wire.Reader, out: np.ndarray) -> None:
+    machine, lanes = _build(recipe, out, decoding=True), recipe.lanes
     raw_bytes = reader.sized() if recipe.tokens else memoryview(b"")
     machine.lanes.state[:lanes] = np.frombuffer(reader.take(4 * lanes), np.int32)
     words = reader.rest()
@@ -85,7 +86,9 @@ def decode(recipe: Recipe, reader: wire.Reader, out: np.ndarray) -> None:
         raise FormatError("the data is damaged: a block does not end where its values do")
 
 
-def survey(recipe: Recipe, values: np.ndarray, probes: tuple[Tap, ...], points: int) -> np.ndarray:
+def survey(
+    recipe: LaneRecipe, values: np.ndarray, probes: tuple[Tap, ...], points: int
+) -> np.ndarray:
     """A table of about `points` columns: a row for each probe, one of ones, and the values.
 
     A few columns come twice, to fill the table; their number is a multiple of WIDTH.
@@ -103,7 +106,9 @@ def survey(recipe: Recipe, values: np.ndarray, probes: tuple[Tap, ...], points: 
     return table
 
 
-def _build(recipe: Recipe, block: np.ndarray, probes: tuple[Tap, ...] = ()) -> Machine:
+def _build(
+    recipe: LaneRecipe, block: np.ndarray, probes: tuple[Tap, ...] = (), decoding: bool = False
+) -> Machine:
     plan = layout.plan(block.size, recipe.lanes, recipe.walk, recipe.width)
     if plan.steps * plan.lanes > 3 * block.size + _SPARE_POSITIONS:
         raise FormatError("the data is damaged: a block's layout does not fit its size")
@@ -112,15 +117,18 @@ def _build(recipe: Recipe, block: np.ndarray, probes: tuple[Tap, ...] = ()) -> M
     rows = scratch[: (fields + TILE) * MAX_LANES].reshape(-1, MAX_LANES)
     lanes = Lanes(*rows[:fields])
     lanes.state[:] = LOWEST_STATE
-    # Read-only for every task, so that the kernel has one type; `store` still writes.
-    memory = block.reshape(-1).view(np.uint8)
-    memory.flags.writeable = False
+    source = block.reshape(-1).view(np.uint8)
+    target = source.view() if decoding else _NO_TARGET
+    source.flags.writeable = False
     active = np.zeros(CHUNK + 1, np.int64)
-    stage = Stage(memory, block.itemsize, scratch[rows.size :], rows[fields:].ravel(), active)
+    tile = rows[fields:].ravel()
+    stage = Stage(source, target, block.itemsize, scratch[rows.size :], tile, active)
     return Machine(plan, stage, contexts.assemble(recipe, plan, probes), lanes)
 
 
-def _coder(recipe: Recipe, dtype: np.dtype, stream: Stream, raw: RawBits, decoding: bool) -> Any:
+def _coder(
+    recipe: LaneRecipe, dtype: np.dtype, stream: LaneStream, raw: RawBits, decoding: bool
+) -> Any:
     if recipe.tokens is None:
         return BitCoder(bit_mixtures.start(recipe), stream, decoding)
     mixtures = token_mixtures.start(recipe, recipe.tokens.alphabet, decoding)

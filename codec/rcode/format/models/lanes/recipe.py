@@ -51,7 +51,7 @@ class Node(NamedTuple):
     ratio: tuple[int, ...] = ()  # the planes `times` and `over`, or nothing
 
 
-class Field(NamedTuple):
+class FlagField(NamedTuple):
     """The flags of `bits` neighbours in one row: the one at (up, left) and those before it."""
 
     up: int
@@ -88,13 +88,13 @@ class Learning(NamedTuple):
     thinning: int  # log2 of the steps for each one that mature contexts learn from
 
 
-class Recipe(NamedTuple):
+class LaneRecipe(NamedTuple):
     lanes: int
     walk: Walk
     width: int  # values in a row; 0 makes the block one row
     learning: Learning
     nodes: tuple[Node, ...] = ()
-    fields: tuple[Field, ...] = ()
+    fields: tuple[FlagField, ...] = ()
     scales: tuple[Scale, ...] = ()
     tokens: Tokens | None = None
 
@@ -119,7 +119,7 @@ def rounded(weight: float, bits: int) -> float:
 
 def _write_weight(weight: float) -> bytes:
     mantissa, divisor = weight.as_integer_ratio()
-    return wire.signed_varint(mantissa << _EXPONENT_BITS | divisor.bit_length() - 1)
+    return wire.signed_varint((mantissa << _EXPONENT_BITS) | divisor.bit_length() - 1)
 
 
 def _read_weight(reader: wire.Reader) -> float:
@@ -129,7 +129,9 @@ def _read_weight(reader: wire.Reader) -> float:
 
 def _write_place(nibble: int, up: int, left: int) -> bytes:
     """A neighbour and four more bits; the nearest in the row take one byte in all."""
-    return wire.signed_varint(left << 5 | bool(up) << 4 | nibble) + (wire.varint(up) if up else b"")
+    return wire.signed_varint((left << 5) | (bool(up) << 4) | nibble) + (
+        wire.varint(up) if up else b""
+    )
 
 
 def _read_place(reader: wire.Reader) -> tuple[int, int, int]:
@@ -138,7 +140,7 @@ def _read_place(reader: wire.Reader) -> tuple[int, int, int]:
 
 
 def _write_node(node: Node) -> bytes:
-    head = bytes([len(node.terms) << 3 | bool(node.ratio) << 2 | node.curve, *node.ratio])
+    head = bytes([(len(node.terms) << 3) | (bool(node.ratio) << 2) | node.curve, *node.ratio])
     terms = (_write_place(*tap) + _write_weight(weight) for tap, weight in node.terms)
     return head + _write_weight(node.bias) + b"".join(terms)
 
@@ -152,7 +154,7 @@ def _read_node(reader: wire.Reader) -> Node:
 
 def _write_tokens(tokens: Tokens) -> bytes:
     marked, limited = tokens.marker is not None, tokens.threshold is not None
-    head = tokens.level << 4 | limited << 3 | marked << 2 | tokens.fineness
+    head = (tokens.level << 4) | (limited << 3) | (marked << 2) | tokens.fineness
     written = bytes([head, tokens.alphabet]) + wire.signed_varint(tokens.origin)
     if tokens.marker is not None:
         written += wire.signed_varint(tokens.marker)
@@ -169,20 +171,20 @@ def _read_tokens(reader: wire.Reader) -> Tokens:
     return Tokens(alphabet, head & 3, origin, marker, head >> 4, threshold)
 
 
-def write(recipe: Recipe) -> bytes:
+def write(recipe: LaneRecipe) -> bytes:
     memory, borrowing, thinning = recipe.learning
     lane_bits = recipe.lanes.bit_length() - 1
     head = [
-        len(recipe.nodes) << 4 | recipe.walk << 3 | lane_bits,
-        len(recipe.fields) << 3 | len(recipe.scales) << 1 | (recipe.tokens is not None),
-        memory << 3 | thinning,
+        (len(recipe.nodes) << 4) | (recipe.walk << 3) | lane_bits,
+        (len(recipe.fields) << 3) | (len(recipe.scales) << 1) | (recipe.tokens is not None),
+        (memory << 3) | thinning,
         borrowing,
     ]
     parts = [bytes(head), wire.varint(recipe.width)]
     parts += map(_write_node, recipe.nodes)
     parts += (_write_place(bits - 1, up, left) for up, left, bits in recipe.fields)
     parts += (
-        wire.varint(scale.fineness << 4 | scale.plane, scale.lowest, scale.bins - 1)
+        wire.varint((scale.fineness << 4) | scale.plane, scale.lowest, scale.bins - 1)
         for scale in recipe.scales
     )
     if recipe.tokens is not None:
@@ -190,26 +192,28 @@ def write(recipe: Recipe) -> bytes:
     return b"".join(parts)
 
 
-def read(reader: wire.Reader) -> Recipe:
+def read(reader: wire.Reader) -> LaneRecipe:
     layout, sizes, pace, borrowing = reader.take(4)
     width = reader.varint(MAX_DISTANCE)
     nodes = tuple(_read_node(reader) for _ in range(layout >> 4))
     places = [_read_place(reader) for _ in range(sizes >> 3)]
-    fields = tuple(Field(up, left, nibble + 1) for nibble, up, left in places)
+    fields = tuple(FlagField(up, left, nibble + 1) for nibble, up, left in places)
     scales = []
-    for _ in range(sizes >> 1 & 3):
+    for _ in range((sizes >> 1) & 3):
         fineness, plane = divmod(reader.varint(0x7F), 16)
         lowest = reader.varint(0xFF << fineness)
         scales.append(Scale(plane, fineness, lowest, reader.varint(MAX_TOKEN_CONTEXTS) + 1))
     tokens = _read_tokens(reader) if sizes & 1 else None
     learning = Learning(pace >> 3, borrowing, pace & 7)
-    walk = Walk(layout >> 3 & 1)
-    recipe = Recipe(1 << (layout & 7), walk, width, learning, nodes, fields, tuple(scales), tokens)
+    walk = Walk((layout >> 3) & 1)
+    recipe = LaneRecipe(
+        1 << (layout & 7), walk, width, learning, nodes, fields, tuple(scales), tokens
+    )
     _check(recipe)
     return recipe
 
 
-def _check(recipe: Recipe) -> None:
+def _check(recipe: LaneRecipe) -> None:
     planes = range(1, len(recipe.nodes) + 1)
     tokens = recipe.tokens
     if not (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.coders.interleaved import GROUP, SLOTS
-from rcode.format.models.lanes.recipe import Recipe
+from rcode.format.models.lanes.recipe import LaneRecipe
 from rcode.kernels.jit import helper, inline
 from rcode.kernels.vector import (
     Vector,
@@ -52,7 +52,7 @@ class TokenMixtures(NamedTuple):
     thinning: int
 
 
-def start(recipe: Recipe, escape: int, decoding: bool) -> TokenMixtures:
+def start(recipe: LaneRecipe, escape: int, decoding: bool) -> TokenMixtures:
     rows, pitch = recipe.contexts + 3, _MARGIN + (escape // _SEARCH + 2) * _SEARCH
     last_slots = np.full((rows, pitch), SLOTS - 1, np.int16)
     last_slots[:, _MARGIN - 1] = -1
@@ -152,7 +152,7 @@ def _refresh(mixtures: TokenMixtures, context: int) -> None:
 
     borrowed, smoothed = mixtures.borrowing / (lent + 4), _SMOOTHING / (seen + 4) / 2
     mass = seen + borrowed * lent + smoothed * 2 * seen + _FLAT_PRIOR
-    unit = (SLOTS - 1 << _PRECISION_BITS) / mass
+    unit = ((SLOTS - 1) << _PRECISION_BITS) / mass
     for token in range(0, escape, GROUP):
         weight = _counts_at(mixtures, row + token) + _FLAT_PRIOR / (escape + 1)
         across = _counts_at(mixtures, above + token) + _counts_at(mixtures, below + token)
@@ -160,7 +160,7 @@ def _refresh(mixtures: TokenMixtures, context: int) -> None:
         weight += across * borrowed + along * smoothed
         store(mixtures.shares, token, convert(weight * unit, np.int32))
     # What would spread below token 0 stays with it.
-    reached = np.int64(mixtures.counts[row] * smoothed * unit) - (1 << _PRECISION_BITS - 1)
+    reached = np.int64(mixtures.counts[row] * smoothed * unit) - (1 << (_PRECISION_BITS - 1))
     for token in range(escape):
         reached += mixtures.shares[token]
         mixtures.last_slots[np.uint64(row + token)] = min(reached >> _PRECISION_BITS, SLOTS - 2)
@@ -169,5 +169,5 @@ def _refresh(mixtures: TokenMixtures, context: int) -> None:
 
     if seen >= mixtures.limit:
         for token in range(0, escape + 1, GROUP):
-            store(counts, row + token, load(counts, row + token, GROUP) + 1 >> 1)
+            store(counts, row + token, (load(counts, row + token, GROUP) + 1) >> 1)
     mixtures.due[context + 1] = seen // _GROWTH + 2

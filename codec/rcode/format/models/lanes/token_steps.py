@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.coders import interleaved, raw_bits
-from rcode.coders.interleaved import GROUP, Stream
+from rcode.coders.interleaved import GROUP, LaneStream
 from rcode.coders.raw_bits import RawBits
 from rcode.format.models.lanes import token_mixtures, tokens
 from rcode.format.models.lanes.contexts import Program
@@ -34,7 +34,7 @@ _ESCAPE_COUNTS = np.full(MAX_LANES, ESCAPED_TOKEN_BITS, np.int32)
 class TokenEncoder(NamedTuple):
     rule: Rule
     mixtures: TokenMixtures
-    stream: Stream
+    stream: LaneStream
     raw: RawBits
 
 
@@ -58,11 +58,11 @@ def _level(program: Program, rule: Rule, step: Step, lane: int) -> Vector:
 
 @inline
 def _learn(mixtures: TokenMixtures, lanes: Lanes, step: Step, escaped: bool) -> None:
-    grown = step.number * step.lanes >> _WARM_UP_BITS
+    grown = (step.number * step.lanes) >> _WARM_UP_BITS
     thinning = mixtures.thinning
-    while thinning and grown >> thinning == 0:
+    while thinning and (grown >> thinning) == 0:
         thinning -= 1
-    if escaped or lot_of(step) >> 32 - thinning == 0:
+    if escaped or (lot_of(step) >> (32 - thinning)) == 0:
         for lane in range(step.lanes):
             token_mixtures.learn(mixtures, np.uint32(lanes.context[lane]), lanes.symbol[lane])
 
@@ -125,7 +125,7 @@ def encode(coder: TokenEncoder, program: Program, lanes: Lanes, step: Step) -> b
 
     if rarely(escapes != 0):
         for lane in range(step.lanes):
-            if escapes >> lane & 1:
+            if (escapes >> lane) & 1:
                 entry = token_mixtures.row_of(mixtures, lanes.context[lane]) + mixtures.escape
                 stream.intervals[at + lane] = token_mixtures.interval(mixtures, entry)
         raw_bits.write(raw, _ESCAPE_COUNTS, lanes.symbol, escapes)
@@ -143,11 +143,11 @@ def decode(coder: TokenDecoder, program: Program, lanes: Lanes, step: Step) -> b
         at = interleaved.advance(lanes.state, lane, start, size, stream.words, at)
         symbol = load(lanes.symbol, lane, GROUP)
         escapes |= to_bits(symbol == mixtures.escape) << lane
-        large |= to_bits(symbol >= 4 << rule.fineness)
+        large |= to_bits(symbol >= (4 << rule.fineness))
     stream.cursor[0] = at
     if rarely(escapes != 0):
         for lane in range(step.lanes):
-            if escapes >> lane & 1:
+            if (escapes >> lane) & 1:
                 lanes.symbol[lane] = 0
         raw_bits.read(raw, _ESCAPE_COUNTS, lanes.symbol, escapes)
 
@@ -186,7 +186,7 @@ def _find_symbols(mixtures: TokenMixtures, lanes: Lanes, step: Step) -> None:
     for lane in range(0, step.lanes, GROUP):
         interval = token_mixtures.intervals(mixtures, lanes.lookup, lane)
         store(lanes.interval, lane, interval)
-        short |= to_bits(interleaved.slots_of(lanes.state, lane) > interval >> 16) << lane
+        short |= to_bits(interleaved.slots_of(lanes.state, lane) > (interval >> 16)) << lane
     while short:
         lane = lowest_one(np.uint64(short))
         short &= short - 1
@@ -208,7 +208,7 @@ def survey(coder: Surveyor, program: Program, lanes: Lanes, step: Step) -> bool:
             source = step.position + (program.probes[row] if is_probe else program.values)
             target = (row if is_probe else rows - 1) * columns + found[0]
             for lane in range(0, step.lanes, GROUP):
-                mask = usable >> lane & (1 << GROUP) - 1
+                mask = (usable >> lane) & (1 << GROUP) - 1
                 store(
                     table,
                     target,

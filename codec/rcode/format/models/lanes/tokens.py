@@ -30,7 +30,7 @@ class Rule(NamedTuple):
 
 
 def rule_of(tokens: Tokens, dtype: np.dtype) -> Rule:
-    sign = 1 << 8 * dtype.itemsize - 1 if dtype.kind == "i" and dtype.itemsize < 4 else 0
+    sign = 1 << (8 * dtype.itemsize - 1) if dtype.kind == "i" and dtype.itemsize < 4 else 0
     predicted = tokens.level != VALUES
     threshold = np.float32(-np.inf if tokens.threshold is None else tokens.threshold)
     marked, marker = tokens.marker is not None, tokens.marker or 0
@@ -84,12 +84,12 @@ def unfold(rule: Rule, folded: Vector, level: Vector) -> Vector:
 def split(rule: Rule, folded: Vector) -> tuple[Vector, Vector, Vector]:
     """The token, the number of raw bits, and those bits."""
     number, fineness = view(folded, np.uint32), rule.fineness
-    high = view(number >> fineness + 1, np.int32)
+    high = view(number >> (fineness + 1), np.int32)
     # Clearing the bit below the top one keeps the conversion from rounding up to a power of two.
-    exponent = view(convert(high & (high >> 1 ^ -1), np.float32), np.int32) >> MANTISSA_BITS
+    exponent = view(convert(high & ((high >> 1) ^ -1), np.float32), np.int32) >> MANTISSA_BITS
     raw_bits = where(high > 1, exponent - 126, 0)
     top = view(number >> view(raw_bits, np.uint32), np.int32)
-    token = where(high > 1, top + (raw_bits + 1 << fineness), folded)
+    token = where(high > 1, top + ((raw_bits + 1) << fineness), folded)
     return token, raw_bits, folded - (top << raw_bits)
 
 
@@ -97,10 +97,10 @@ def split(rule: Rule, folded: Vector) -> tuple[Vector, Vector, Vector]:
 def join(rule: Rule, token: Vector) -> tuple[Vector, Vector]:
     """The least number that has this token, and the number of raw bits that follow it."""
     fineness = rule.fineness
-    inexact = token >= 4 << fineness
+    inexact = token >= (4 << fineness)
     raw_bits = where(inexact, (token >> fineness) - 2, 0)
     raw_bits = where(raw_bits < 31, raw_bits, 31)  # only damage gets here
-    return where(inexact, token - (raw_bits + 1 << fineness) << raw_bits, token), raw_bits
+    return where(inexact, (token - ((raw_bits + 1) << fineness)) << raw_bits, token), raw_bits
 
 
 @inline

@@ -6,40 +6,32 @@ docs/max.md tells how it works, and docs/format/mixing.md specifies the payload.
 import numpy as np
 
 from rcode.format import wire
-from rcode.format.catalog import Coded
-from rcode.format.models.mixing.header import read_header
+from rcode.format.catalog import Coded, Model
+from rcode.format.models.mixing.grid import NO_ROLES
+from rcode.format.models.mixing.header import MixingHeader, read_header, write_header
+
+Lengths = list[tuple[float, int]]  # of each stream, in bits: the model's, -log2 q, and the coder's
 
 
-def encode(values: np.ndarray) -> Coded:
-    """Code a C-contiguous, native-endian, non-empty array of booleans or integers.
+def write(
+    header: MixingHeader,
+    indexes: np.ndarray,
+    roles: np.ndarray = NO_ROLES,
+    lengths: Lengths | None = None,
+) -> Coded:
+    """Code values less the header's offset. `roles` are the values of the header's roles."""
+    from rcode.format.models.mixing import block
 
-    The result may be a palette, multiples or differences whose parts are mixed.
-    """
-    from rcode.format.models.mixing import encoder
-
-    return encoder.Encoder().numbers(values)
-
-
-def encode_bytes(data: wire.Bytes | np.ndarray) -> Coded:
-    """Code plain bytes, at least one. They decode as a 1-D array of uint8."""
-    from rcode.format.models.mixing import encoder
-
-    return encoder.Encoder().plain_bytes(np.frombuffer(data, np.uint8))
-
-
-def measure(values: np.ndarray) -> tuple[float, int]:
-    """The model's length, -log2 q, and the coder's, in bits and without the headers."""
-    from rcode.format.models.mixing import encoder
-
-    measuring = encoder.Encoder()
-    measuring.numbers(values)
-    return measuring.model_bits, measuring.coded_bits
+    stream, model_bits = block.encode(header, indexes, roles)
+    if lengths is not None:
+        lengths.append((model_bits, 8 * len(stream)))
+    return Coded(Model.MIXING, write_header(header) + stream)
 
 
 def read(payload: memoryview, out: np.ndarray) -> None:
-    from rcode.format.models.mixing import decoder
+    from rcode.format.models.mixing import block
 
-    decoder.decode(payload, out)
+    block.decode(payload, out)
 
 
 def describe(payload: memoryview) -> str:

@@ -23,7 +23,7 @@ from rcode.format.models.mixing.octets import (
     to_floats,
     zeros,
 )
-from rcode.format.models.mixing.recipe import Recipe, Settings
+from rcode.format.models.mixing.recipe import Recipe, Tuning
 from rcode.kernels.jit import inline
 from rcode.kernels.vector import load_records, store, store_records, where
 
@@ -82,10 +82,10 @@ _LANE_STARTS = np.arange(LANES, dtype=np.uint32) * np.uint32(_HISTORIES)
 @inline
 def predict(counters: Counters, group: int, hashes: Octet, base: float) -> tuple[Octet, Octet]:
     """Open a group's records. Return its estimates, as log-odds over `base`, and corrections."""
-    rows = (hashes >> 32 - counters.bits) * _RECORD
+    rows = (hashes >> (32 - counters.bits)) * _RECORD
     check = (hashes | 1) << _CHECK_SHIFT
     head, chance, correction, curvature = load_records(counters.table, rows)
-    known = (bits_of(head) ^ check) >> _CHECK_SHIFT == 0
+    known = ((bits_of(head) ^ check) >> _CHECK_SHIFT) == 0
     word = where(known, bits_of(head), check | 1)
     chance, correction = where(known, chance, 0.5), where(known, correction, 0.0)
     own = group * _OPEN
@@ -94,7 +94,7 @@ def predict(counters: Counters, group: int, hashes: Octet, base: float) -> tuple
     store(counters.open, own + _CHANCE, chance)
     store(counters.open, own + _CORRECTION, correction)
     store(counters.open, own + _CURVATURE, where(known, curvature, 0.0))
-    count = to_floats(word >> _COUNT_SHIFT & 0xFFF)
+    count = to_floats((word >> _COUNT_SHIFT) & 0xFFF)
     # Against an expert's confident word, a context needs rare outcomes, seen or due, to count.
     expected = squash(base)
     rarity = at_least(chance * (1.0 - chance), expected * (1 - expected))
@@ -116,16 +116,16 @@ def predict_from_history(counters: Counters, group: int, base: float) -> tuple[O
 
 
 @inline
-def learn(counters: Counters, group: int, bit: bool, mixed: float, settings: Settings) -> None:
+def learn(counters: Counters, group: int, bit: bool, mixed: float, settings: Tuning) -> None:
     own = group * _OPEN
     outcome = 1.0 - _FLOOR if bit else _FLOOR
     word, chance = bits_of(load(counters.open, own)), load(counters.open, own + _CHANCE)
-    count = word >> _COUNT_SHIFT & 0xFFF
+    count = (word >> _COUNT_SHIFT) & 0xFFF
     chance = chance + (outcome - chance) / (to_floats(count) + 2.0)
-    history = (word & _HISTORIES - 1) << 1 | np.int64(bit)
+    history = ((word & _HISTORIES - 1) << 1) | np.int64(bit)
     history = where(history < _HISTORIES, history, history & _HISTORIES - 1 | _HISTORIES // 2)
     word = where(count < settings.memory, word + (1 << _COUNT_SHIFT), word)
-    word = word >> _COUNT_SHIFT << _COUNT_SHIFT | history
+    word = ((word >> _COUNT_SHIFT) << _COUNT_SHIFT) | history
     # One step of Newton's method on the log-loss.
     curvature = load(counters.open, own + _CURVATURE) + mixed * (1 - mixed)
     curvature = at_most(curvature, settings.memory / 4)

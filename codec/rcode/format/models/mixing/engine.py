@@ -6,33 +6,33 @@ import numpy as np
 
 from rcode.coders import binary
 from rcode.format.models.mixing import (
-    calm,
+    binarization,
     counters,
     experts,
     fields,
     formulas,
-    ladder,
     links,
     matches,
     mixer,
+    run_mode,
     signals,
 )
+from rcode.format.models.mixing.binarization import Decision
 from rcode.format.models.mixing.grid import CODED, FIRST_MARKER, MIRRORED, Grid
-from rcode.format.models.mixing.ladder import Ladder
 from rcode.format.models.mixing.logistic import octaves, squash
 from rcode.format.models.mixing.octets import LANES, Octet, load
-from rcode.format.models.mixing.recipe import Family, Recipe, Settings
+from rcode.format.models.mixing.recipe import Recipe, Tuning, ValueKind
 from rcode.kernels.jit import inline, kernel
 from rcode.kernels.vector import lane, store
 
 _THINNING = 7  # a prime, so that it falls in step with few row lengths
-_DULL_MEAN = 0.25
+_IDLE_MEAN = 0.25
 _FAR = 1e15  # stands for no bound
-_DECISION_WORK = 4  # of a step on the ladder, in values that take the cheap path
+_DECISION_WORK = 4  # of a decision, in values that run mode takes
 
 
-class Model(NamedTuple):
-    settings: Settings
+class Engine(NamedTuple):
+    settings: Tuning
     grid: Grid
     signals: signals.Signals
     formulas: formulas.Formulas
@@ -42,18 +42,18 @@ class Model(NamedTuple):
     counters: counters.Counters
     links: links.Links
     mixer: mixer.Mixer
-    calm: np.ndarray
+    misses: np.ndarray
 
 
 def run(
-    recipe: Recipe, grid: Grid, coder: binary.Coder, values: np.ndarray, roles: np.ndarray
+    recipe: Recipe, grid: Grid, coder: binary.BinaryCoder, values: np.ndarray, roles: np.ndarray
 ) -> bool:
     """Write or fill the flat uint32 `values`, and say whether the coder's stream sufficed.
 
     `roles` is empty if all values are coded. Markers in `values` are overwritten.
     """
     described = fields.start(recipe, grid)
-    model = Model(
+    model = Engine(
         recipe.settings,
         grid,
         signals.start(recipe, grid),
@@ -64,13 +64,13 @@ def run(
         counters.start(recipe, grid, described.groups),
         links.start(recipe, grid),
         mixer.start(recipe, grid, described.groups),
-        calm.start(),
+        run_mode.start(),
     )
     return bool(_run(model, coder, values, roles))
 
 
 @kernel
-def _run(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarray) -> bool:
+def _run(model: Engine, coder: binary.BinaryCoder, values: np.ndarray, roles: np.ndarray) -> bool:
     # An inlined function keeps no reference counts, which would be updated at every value.
     return _loop(model, coder, values, roles)
 
@@ -88,9 +88,9 @@ class _Place(NamedTuple):
 
 
 @inline
-def _loop(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarray) -> bool:
+def _loop(model: Engine, coder: binary.BinaryCoder, values: np.ndarray, roles: np.ndarray) -> bool:
     width = model.grid.width
-    before = column = row = age = dull = 0
+    before = column = row = age = idle = 0
     warped = error = 0.0
     marking = False
     binary.charge(coder, len(values))
@@ -113,15 +113,15 @@ def _loop(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarr
         marking = role >= FIRST_MARKER
         if len(model.experts.sources):
             if not marking:
-                warped = ladder.warp(np.float64(value), model.settings.roots)
+                warped = binarization.warp(np.float64(value), model.settings.roots)
                 error = abs(warped - mean)
             signals.put(model.signals, index, signals.X, warped)
             signals.put(model.signals, index, signals.ERROR, error)
         if len(model.formulas.fits) and role == CODED:
             # Expected zeros teach a fit little, so one of them speaks for several.
-            times = _THINNING if value == 0 and mean < _DULL_MEAN else 1
-            dull += times > 1
-            if times == 1 or dull % _THINNING == 0:
+            times = _THINNING if value == 0 and mean < _IDLE_MEAN else 1
+            idle += times > 1
+            if times == 1 or idle % _THINNING == 0:
                 formulas.learn(model.formulas, model.signals, index, column, spread, times)
         if len(model.matches.each):
             matches.learn(model.matches, values, index, column, before)
@@ -136,7 +136,7 @@ def _loop(model: Model, coder: binary.Coder, values: np.ndarray, roles: np.ndarr
 
 
 @inline
-def _expect(model: Model, index: int, column: int) -> tuple[float, float]:
+def _expect(model: Engine, index: int, column: int) -> tuple[float, float]:
     """Compute every signal, and return the first expert's mean and spread."""
     if not len(model.experts.sources):
         return 0.0, 0.0
@@ -147,32 +147,39 @@ def _expect(model: Model, index: int, column: int) -> tuple[float, float]:
 
 
 @inline
-def _code(coder: binary.Coder, bit: bool, chance: float) -> bool:
+def _code(coder: binary.BinaryCoder, bit: bool, chance: float) -> bool:
     scaled = np.int64(chance * binary.CERTAIN)
     return binary.code(coder, bit, max(min(scaled, binary.CERTAIN - 1), 1))
 
 
 @inline
-def _code_value(model: Model, coder: binary.Coder, place: _Place, value: int) -> int:
+def _code_value(model: Engine, coder: binary.BinaryCoder, place: _Place, value: int) -> int:
     link = model.links.sums[place.column] if model.links.pitch else np.float32(0)
     settings = model.settings
-    guess, state = calm.guess(settings, model.matches, place.age, place.before, place.mean, link)
-    if guess != calm.NO_GUESS:
-        chance = calm.chance_of_miss(model.calm, state)
+    guess, state = run_mode.guess(
+        settings, model.matches, place.age, place.before, place.mean, link
+    )
+    if guess != run_mode.NO_GUESS:
+        chance = run_mode.chance_of_miss(model.misses, state)
         missed = _code(coder, value != guess, chance)
-        calm.learn(model.calm, state, missed)
+        run_mode.learn(model.misses, state, missed)
         if model.links.pitch and guess == 0:
             links.note(model.links, place.column, missed - chance, missed - place.mean)
         if not missed:
             return guess
-    return _climb(model, coder, place, value, guess, link)
+    return _code_decisions(model, coder, place, value, guess, link)
 
 
 @inline
-def _climb(
-    model: Model, coder: binary.Coder, place: _Place, value: int, excluded: int, link: np.float32
+def _code_decisions(
+    model: Engine,
+    coder: binary.BinaryCoder,
+    place: _Place,
+    value: int,
+    excluded: int,
+    link: np.float32,
 ) -> int:
-    """Code a value by its ladder of decisions."""
+    """Code a value by its binary decisions."""
     settings, described = model.settings, model.fields
     described.values[fields.COLUMN], described.values[fields.ROW] = place.column, place.row
     described.values[fields.AGE] = octaves(place.age + 1, 3)
@@ -181,11 +188,11 @@ def _climb(
         described.values[fields.MATCH + index] = matches.state(model.matches.each[index])
     fields.hash_value(described)
 
-    step = ladder.begin(settings, model.grid.top, excluded, place.mean, place.spread)
+    step = binarization.begin(settings, model.grid.top, excluded, place.mean, place.spread)
     linked = model.links.pitch > 0 and excluded < 0
     while step.low < step.high:
         binary.charge(coder, _DECISION_WORK)
-        modelled = settings.family == Family.SYMBOLS.value or step.halvings < settings.depth
+        modelled = settings.family == ValueKind.SYMBOLS.value or step.halvings < settings.depth
         for index in range(len(model.matches.each)):
             match = model.matches.each[index]
             side = matches.side(match, step.low, step.threshold, step.high)
@@ -204,12 +211,12 @@ def _climb(
                 surprise = above - squash(model.mixer.inputs[mixer.BASE])
                 links.note(model.links, place.column, above - chance, surprise)
         linked = False
-        step = ladder.climb(step, above, settings.roots)
+        step = binarization.advance(step, above, settings.roots)
     return step.low
 
 
 @inline
-def _predict(model: Model, place: _Place, step: Ladder, link: np.float32) -> float:
+def _predict(model: Engine, place: _Place, step: Decision, link: np.float32) -> float:
     """The chance that the value is above the step's threshold."""
     described, inputs = model.fields, model.mixer.inputs
     described.values[fields.NODE] = step.node
@@ -237,17 +244,17 @@ def _predict(model: Model, place: _Place, step: Ladder, link: np.float32) -> flo
 
 
 @inline
-def _opinions(model: Model, step: Ladder, place: int, mean: float) -> Octet:
+def _opinions(model: Engine, step: Decision, place: int, mean: float) -> Octet:
     settings = model.settings
     means = signals.read_octet(model.signals, place, model.experts.sources, 0)
-    if settings.family == Family.SYMBOLS.value:
+    if settings.family == ValueKind.SYMBOLS.value:
         return experts.bernoulli(means)
-    if settings.family == Family.COUNTS.value and ladder.is_unit(step):
+    if settings.family == ValueKind.COUNTS.value and binarization.is_unit(step):
         shapes = load(model.experts.shapes, 0)
         return experts.negative_binomial(means, shapes, step.low, step.threshold, step.high)
     roots = settings.roots
-    low = ladder.warp(step.low - 0.5, roots) - mean if step.low else -_FAR
-    high = ladder.warp(step.high + 0.5, roots) - mean if step.high < model.grid.top else _FAR
-    edge = ladder.warp(step.threshold + 0.5, roots) - mean
+    low = binarization.warp(step.low - 0.5, roots) - mean if step.low else -_FAR
+    high = binarization.warp(step.high + 0.5, roots) - mean if step.high < model.grid.top else _FAR
+    edge = binarization.warp(step.threshold + 0.5, roots) - mean
     spreads = signals.read_octet(model.signals, place, model.experts.sources, 1)
     return experts.continuous(means, spreads, low, edge, high)

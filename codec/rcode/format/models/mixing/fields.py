@@ -18,7 +18,7 @@ from rcode.format.models.mixing.octets import (
     to_words,
     whole,
 )
-from rcode.format.models.mixing.recipe import BUILT_IN_FIELDS, Field, Recipe
+from rcode.format.models.mixing.recipe import BUILT_IN_FIELDS, FieldKind, Recipe
 from rcode.kernels.jit import inline
 from rcode.kernels.vector import store, take, to_bits, where
 
@@ -48,7 +48,7 @@ class Fields(NamedTuple):
 
 
 def start(recipe: Recipe, grid: Grid) -> Fields:
-    taps = [step for step in recipe.fields if step.kind == Field.TAP]
+    taps = [step for step in recipe.fields if step.kind == FieldKind.TAP]
     measures = recipe.fields[len(taps) :]
     spare_taps = whole(len(taps)) - len(taps)
     octets = [recipe.contexts[at : at + LANES] for at in range(0, len(recipe.contexts), LANES)]
@@ -99,7 +99,7 @@ def shift_taps(fields: Fields, values: np.ndarray, place: int, before: int) -> b
 def _words(words: int, byte: int) -> int:
     """A hash of the present word in the low half, and of the word before in the high half."""
     if ord("a") <= byte | 0x20 <= ord("z") or byte >= 0x80:
-        return words & 0xFFFF0000 | matches.scatter((words & 0xFFFF) << 8 | byte | 0x20) >> 16
+        return words & 0xFFFF0000 | (matches.scatter(((words & 0xFFFF) << 8) | byte | 0x20) >> 16)
     return words << 16 if words & 0xFFFF else words
 
 
@@ -109,10 +109,10 @@ def measure(fields: Fields, state: signals.Signals, place: int, mean: float, spr
     for at in range(0, len(fields.kinds), LANES):
         read = signals.read_octet(state, place, fields.sources, at // LANES)
         fineness = load(fields.finenesses, at)
-        level = (bits_of(read + _LEVEL_FLOOR) - _LEVEL_ZERO >> 16) * to_words(fineness) >> 7
+        level = (((bits_of(read + _LEVEL_FLOOR) - _LEVEL_ZERO) >> 16) * to_words(fineness)) >> 7
         gap = (read - mean) * fineness / (spread + 0.25) + (_NO_GAP + 0.5)
         gap = to_words(at_most(at_least(gap, 0.0), 2.0 * _NO_GAP - 1))
-        measures = where(load(fields.kinds, at) == Field.LEVEL.value, level, gap)
+        measures = where(load(fields.kinds, at) == FieldKind.LEVEL.value, level, gap)
         store(fields.values, _FIRST_TAP + len(fields.distances) + at, measures)
 
 
@@ -121,7 +121,7 @@ def _absorb(fields: Fields, hashes: Octet, part: int) -> Octet:
     for term in range(np.int64(fields.bounds[part]), np.int64(fields.bounds[part + 1])):
         value = fields.values[fields.terms[np.uint64(term)]]
         hashes = hashes + (load(fields.masks, term * LANES) & value) * GOLDEN
-        hashes = hashes ^ hashes >> 15
+        hashes = hashes ^ (hashes >> 15)
     return hashes
 
 

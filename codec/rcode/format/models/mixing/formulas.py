@@ -112,7 +112,7 @@ def learn(
     chosen = _set_of(formulas, column)
     seen = formulas.schedule[chosen, 0] + 1
     gap = seen - formulas.schedule[chosen, 1]
-    due = gap >= _MAX_SOLVE_GAP or gap > seen >> 4
+    due = gap >= _MAX_SOLVE_GAP or gap > (seen >> 4)
     formulas.schedule[chosen, 0] = seen
     if due:
         formulas.schedule[chosen, 1] = seen

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.format.models.mixing.header import Plan
+from rcode.format.models.mixing.header import MixingPlan
 from rcode.format.models.mixing.recipe import Offset
 
 # A value's role. Marker k has the role FIRST_MARKER + k.
@@ -24,13 +24,13 @@ class Grid(NamedTuple):
         return max(planes * self.plane + rows * self.width + values, 1) if any(offset) else 0
 
 
-def arranged(array: np.ndarray, plan: Plan) -> np.ndarray:
+def arranged(array: np.ndarray, plan: MixingPlan) -> np.ndarray:
     """A view of `array` in the order of coding, without axes of length 1."""
     squeezed = np.atleast_1d(array.squeeze())
     return squeezed.transpose(plan.order) if plan.order else squeezed
 
 
-def grid_of(array: np.ndarray, plan: Plan, top: int) -> Grid:
+def grid_of(array: np.ndarray, plan: MixingPlan, top: int) -> Grid:
     shape = arranged(array, plan).shape
     width, plane = plan.periods or (shape[-1], math.prod(shape[-2:]))
     return Grid(array.size, width, plane, top)

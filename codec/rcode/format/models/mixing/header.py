@@ -15,7 +15,7 @@ _MAX_AMENDMENT_BYTES = 8192
 _MAX_AXES = 64
 
 
-class Plan(NamedTuple):
+class MixingPlan(NamedTuple):
     """How to predict a block."""
 
     recipe: str
@@ -24,8 +24,8 @@ class Plan(NamedTuple):
     amendment: bytes = b""  # lines added to the recipe
 
 
-class Header(NamedTuple):
-    plan: Plan
+class MixingHeader(NamedTuple):
+    plan: MixingPlan
     top: int  # the engine codes indexes from 0 to this
     offset: int = 0  # a value less its index
     markers: tuple[int, ...] = ()
@@ -40,7 +40,7 @@ class _Has(IntFlag):
     ROLES = 16
 
 
-def write_header(header: Header) -> bytes:
+def write_header(header: MixingHeader) -> bytes:
     plan, parts = header.plan, {}
     if plan.amendment:
         parts[_Has.AMENDMENT] = wire.sized(plan.amendment)
@@ -57,11 +57,11 @@ def write_header(header: Header) -> bytes:
     return opening + b"".join(parts.values())
 
 
-def read_header(reader: wire.Reader) -> Header:
+def read_header(reader: wire.Reader) -> MixingHeader:
     has, number = _Has(reader.varint(sum(_Has))), reader.varint()
     if number >= len(recipe.STANDARD):
         raise FormatError(f"recipe {number} is unknown: upgrade rcode, or else the data is damaged")
-    plan, top = Plan(recipe.STANDARD[number]), reader.varint(MAX_TOP)
+    plan, top = MixingPlan(recipe.STANDARD[number]), reader.varint(MAX_TOP)
     if _Has.AMENDMENT in has:
         plan = plan._replace(amendment=bytes(reader.take(reader.varint(_MAX_AMENDMENT_BYTES))))
     if _Has.ORDER in has:
@@ -70,7 +70,7 @@ def read_header(reader: wire.Reader) -> Header:
         plan = plan._replace(periods=tuple(reader.varint(MAX_BLOCK_VALUES) for _ in range(2)))
     offset = reader.signed_varint(_MAX_VALUE) if _Has.OFFSET in has else 0
     if _Has.ROLES not in has:
-        return Header(plan, top, offset)
+        return MixingHeader(plan, top, offset)
     markers = tuple(reader.signed_varint(_MAX_VALUE) for _ in range(reader.varint(_MAX_MARKERS)))
     roles = Coded(model_of(reader.byte()), bytes(reader.sized()))
-    return Header(plan, top, offset, markers, roles)
+    return MixingHeader(plan, top, offset, markers, roles)

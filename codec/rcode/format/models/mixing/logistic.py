@@ -33,7 +33,7 @@ def _log(positive: Octet) -> Octet:
 @inline
 def octaves(number: float, fraction_bits: int) -> int:
     """Roughly log2 of a number of at least 1, in fixed point."""
-    return int(np.float32(number).view(np.int32)) - _ONE_BITS >> _FRACTION_BITS - fraction_bits
+    return (int(np.float32(number).view(np.int32)) - _ONE_BITS) >> (_FRACTION_BITS - fraction_bits)
 
 
 @inline

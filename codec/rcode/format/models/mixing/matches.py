@@ -47,13 +47,13 @@ def start(recipe: Recipe, grid: Grid) -> Matches:
 @inline
 def scatter(key: int) -> int:
     key = (key & _WORD) * GOLDEN & _WORD
-    return key ^ key >> 15
+    return key ^ (key >> 15)
 
 
 @inline
 def state(match: np.record) -> int:
     """A field: the octave of the length in bits 0-3, and the last outcomes above them."""
-    return min(octaves(2 * match.length + 1, 0), 15) | match.hits << 4
+    return min(octaves(2 * match.length + 1, 0), 15) | (match.hits << 4)
 
 
 @inline
@@ -81,15 +81,15 @@ def learn(matches: Matches, values: np.ndarray, place: int, column: int, before:
         match = matches.each[index]
         if match.guess != value:
             match.length = 0
-            match.hits = match.hits << 1 & _RECENT
+            match.hits = (match.hits << 1) & _RECENT
         elif changed:
             match.length += 1
-            match.hits = (match.hits << 1 | 1) & _RECENT
+            match.hits = ((match.hits << 1) | 1) & _RECENT
         if changed:
             key = scatter(match.anchored * column)
             for back in range(1, match.changes + 1):
                 key = scatter(key + events[(events[_COUNT] - back) % _KEPT])
-            slot = (index << matches.bits) + (key >> 32 - matches.bits)
+            slot = (index << matches.bits) + (key >> (32 - matches.bits))
             earlier = matches.places[slot]
             matches.places[slot] = place
             if earlier and match.length < match.changes and values[earlier] == value:

@@ -39,7 +39,7 @@ def start(recipe: Recipe, grid: Grid, groups: int) -> Mixer:
     first[BASE] = first[LINK] = 1
     selectors = len(recipe.selectors)
     bits = min(grid.size.bit_length() + 1, _MAX_SET_BITS)
-    parts = np.zeros(selectors * 2 * len(first) << bits, np.float32)
+    parts = np.zeros((selectors * 2 * len(first)) << bits, np.float32)
     return Mixer(np.zeros_like(first), first, selectors, bits, parts, np.zeros(LANES, np.uint32))
 
 
@@ -56,7 +56,7 @@ def extras(base: float, link: float) -> Octet:
 
 @inline
 def select(mixer: Mixer, hashes: Octet) -> None:
-    sets = load(_LANE_NUMBERS, 0) << mixer.bits | hashes >> 32 - mixer.bits
+    sets = (load(_LANE_NUMBERS, 0) << mixer.bits) | (hashes >> (32 - mixer.bits))
     store(mixer.chosen, 0, sets * (2 * len(mixer.inputs)))
 
 

@@ -34,7 +34,7 @@ BUILT_IN_FIELDS = (
 )
 
 
-class Family(IntEnum):
+class ValueKind(IntEnum):
     SYMBOLS = 0
     COUNTS = 1
     READINGS = 2
@@ -49,29 +49,29 @@ class Signal(IntEnum):
     FIT = 5
 
 
-class Field(IntEnum):
+class FieldKind(IntEnum):
     TAP = 0
     LEVEL = 1
     GAP = 2
 
 
-class Settings(NamedTuple):
+class Tuning(NamedTuple):
     """What a `set` line may change. Each is a whole number or a fraction, as its default is."""
 
-    family: int = Family.SYMBOLS.value
+    family: int = ValueKind.SYMBOLS.value
     roots: int = 0  # square roots taken of each value before it is averaged
-    depth: int = 1  # modelled decisions inside a rung of the ladder
+    depth: int = 1  # modelled decisions inside a step of the binarization
     calm: int = 0  # unchanging steps after which one counter codes the value; 0 for never
     memory: int = 1023  # outcomes that a context remembers
     table: int = 19  # log2 of the most records of contexts; a small table stays in the cache
     histories: int = 0  # whether contexts also predict from their last seven outcomes
     sets: int = 1  # the most columns that may each have their own fits
-    rung: float = 1.0  # the width of a rung, in spreads
+    rung: float = 1.0  # the width of such a step, in spreads
     rate: float = 0.015  # of the mixer's learning
     doubt: float = 8.0  # the precision of the prior on each correction
     links: float = 0.0  # the learning rate of the links between columns; 0 for no links
-    rare: int = 1000  # the highest level of the expected value that counts as calm
-    ages: int = 4095  # the longest calm that its counters tell from shorter ones
+    rare: int = 1000  # the highest level of the expected value that allows run mode
+    ages: int = 4095  # the longest run that run mode's counters tell from shorter ones
 
 
 _SETTING_LIMITS = {
@@ -89,29 +89,29 @@ _NUMBER_LIMIT = 1 << 20
 Offset = tuple[int, int, int]  # planes, rows and values back
 
 
-class Source(NamedTuple):
+class Operand(NamedTuple):
     """A signal as it was at an earlier place."""
 
     signal: int
     offset: Offset
 
 
-class Step(NamedTuple):
+class Line(NamedTuple):
     """One line that computes a signal or a field."""
 
     kind: int
-    sources: tuple[Source, ...]
+    sources: tuple[Operand, ...]
     number: float
 
 
 class Recipe(NamedTuple):
-    settings: Settings
-    averages: list[Step]
-    formulas: list[Step]
-    fields: list[Step]  # taps first
+    settings: Tuning
+    averages: list[Line]
+    formulas: list[Line]
+    fields: list[Line]  # taps first
     contexts: list[dict[int, int]]  # the bits that each takes of each field
     selectors: list[dict[int, int]]
-    experts: list[Step]
+    experts: list[Line]
     matches: list[tuple[int, int]]  # the changes that each hashes, and whether the column too
 
 
@@ -171,10 +171,10 @@ def _parse(lines: list[list[str]]) -> Recipe:
     signal = [*BUILT_IN_SIGNALS, *(name for _, name, *_ in averages + formulas)].index
     field = [*BUILT_IN_FIELDS, *(name for _, name, *_ in fields)].index
     recipe = Recipe(
-        Settings()._replace(**{name: _setting(name, word) for _, name, word in lines_of("set")}),
+        Tuning()._replace(**{name: _setting(name, word) for _, name, word in lines_of("set")}),
         [_step(Signal[verb.upper()], verb, rest, signal) for verb, _, *rest in averages],
         [_step(Signal[verb.upper()], verb, rest, signal) for verb, _, *rest in formulas],
-        [_step(Field[verb.upper()], verb, rest, signal) for verb, _, *rest in fields],
+        [_step(FieldKind[verb.upper()], verb, rest, signal) for verb, _, *rest in fields],
         [_masks(terms, field) for _, *terms in lines_of("context")],
         [_masks(terms, field) for _, *terms in lines_of("select")],
         [_step(0, verb, rest, signal) for verb, *rest in lines_of("expert")],
@@ -187,7 +187,7 @@ def _parse(lines: list[list[str]]) -> Recipe:
 def _check_causality(recipe: Recipe) -> None:
     """Nothing may read a signal before it is known."""
 
-    def require_known(sources: Iterable[Source], stop: int) -> None:
+    def require_known(sources: Iterable[Operand], stop: int) -> None:
         known = range(len(BUILT_IN_SIGNALS), stop)
         _require(all(any(source.offset) or source.signal in known for source in sources))
 
@@ -198,11 +198,13 @@ def _check_causality(recipe: Recipe) -> None:
         count += 1
     for step in recipe.fields + recipe.experts:
         require_known(step.sources, count)
-    _require(all(step.sources[0].signal == 0 for step in recipe.fields if step.kind == Field.TAP))
+    _require(
+        all(step.sources[0].signal == 0 for step in recipe.fields if step.kind == FieldKind.TAP)
+    )
     if recipe.experts:
         _require(not any(any(source.offset) for source in recipe.experts[0].sources))
     else:
-        _require(recipe.settings.family == Family.SYMBOLS and count == len(BUILT_IN_SIGNALS))
+        _require(recipe.settings.family == ValueKind.SYMBOLS and count == len(BUILT_IN_SIGNALS))
 
 
 def _number(word: str, most: int = _NUMBER_LIMIT) -> float:
@@ -211,7 +213,7 @@ def _number(word: str, most: int = _NUMBER_LIMIT) -> float:
 
 
 def _setting(name: str, word: str) -> Any:
-    kind = type(Settings._field_defaults[name])
+    kind = type(Tuning._field_defaults[name])
     number = kind(_number(word, _SETTING_LIMITS.get(name, _NUMBER_LIMIT)))
     _require(number or name not in _POSITIVE_SETTINGS)
     return number
@@ -224,16 +226,16 @@ def _groups(pattern: re.Pattern[str], word: str) -> tuple[str, ...]:
     return found.groups("")
 
 
-def _step(kind: int, verb: str, words: list[str], signal: Callable[[str], int]) -> Step:
+def _step(kind: int, verb: str, words: list[str], signal: Callable[[str], int]) -> Line:
     number, *operands = words
     sources = []
     for word in operands:
         name, offset = _groups(_SOURCE, word)
         *_, planes, rows, values = 0, 0, *map(int, (offset or "0").split(","))
-        sources.append(Source(signal(name), (planes, rows, values)))
+        sources.append(Operand(signal(name), (planes, rows, values)))
     times = "".join("p" if any(source.offset) else "n" for source in sources)
     _require(re.fullmatch(_SYNTAX[verb].sources, times))
-    return Step(kind, tuple(sources), _number(number, _SYNTAX[verb].most))
+    return Line(kind, tuple(sources), _number(number, _SYNTAX[verb].most))
 
 
 def _masks(terms: list[str], field: Callable[[str], int]) -> dict[int, int]:

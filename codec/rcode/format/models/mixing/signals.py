@@ -18,7 +18,7 @@ from rcode.format.models.mixing.octets import (
     load,
     to_floats,
 )
-from rcode.format.models.mixing.recipe import BUILT_IN_SIGNALS, Recipe, Signal, Source
+from rcode.format.models.mixing.recipe import BUILT_IN_SIGNALS, Operand, Recipe, Signal
 from rcode.kernels.jit import inline
 from rcode.kernels.vector import store, take, where
 
@@ -39,13 +39,13 @@ class Signals(NamedTuple):
     rates: np.ndarray
 
 
-def distance(grid: Grid, source: Source) -> int:
+def distance(grid: Grid, source: Operand) -> int:
     """How far back a source is read. The latest value stands in for one out of reach."""
     far = grid.distance(source.offset)
     return far if far <= MAX_DISTANCE else 1
 
 
-def source_octets(grid: Grid, sources: Sequence[Source]) -> np.ndarray:
+def source_octets(grid: Grid, sources: Sequence[Operand]) -> np.ndarray:
     """Sources as `read_octet` takes them. Copies of the first fill the last octet."""
     pairs = np.array(
         [(source.signal, distance(grid, source)) for source in filled(list(sources))], np.uint32

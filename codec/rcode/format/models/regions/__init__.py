@@ -1,39 +1,19 @@
 """Label images and volumes: each value is one of its neighbours, or else it is new."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from rcode.errors import FormatError
 from rcode.format import catalog, wire
 from rcode.format.catalog import Coded, Encode, Model
+from rcode.format.models.regions.neighbourhood import Neighbourhood
 
 MAX_NEIGHBOURS = 16
 MAX_WATCHED = 4
 LEAST_WATCHED = 4  # values back; nearer than this, a row above leaves no room for a run
 
 
-class Neighbourhood(NamedTuple):
-    """Distances back, in C order. Neighbours are offered as the value in this order."""
-
-    neighbours: tuple[int, ...]
-    watched: tuple[int, ...]  # the rows above that must be one label for a run to be tried
-    memory: int
-
-
-def neighbourhood_for(values: np.ndarray) -> Neighbourhood | None:
-    """None unless the block is an image of regions."""
-    if values.dtype == bool or values.ndim < 2:
-        return None
-    from rcode.format.models.regions import search
-
-    return search.neighbourhood_for(values)
-
-
-def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
-    around = neighbourhood_for(values)
-    if around is None:
-        return None
+def write(around: Neighbourhood, values: np.ndarray, encode_part: Encode) -> Coded | None:
+    """None if the decisions need more than a byte a value."""
     from rcode.format.models.regions import scan
 
     data, novel = scan.encode(around, values)

@@ -9,7 +9,7 @@ from rcode.coders.decisions import Interval
 from rcode.errors import FormatError
 from rcode.format.models.edges import mixtures, runs
 from rcode.format.models.edges.mixtures import Mixtures, Trace
-from rcode.format.models.regions import Neighbourhood
+from rcode.format.models.regions.neighbourhood import Neighbourhood
 from rcode.kernels.jit import inline, kernel
 from rcode.kernels.vector import full, is_read_only, load, lowest_one, store, to_bits
 
@@ -19,7 +19,7 @@ _RANKS = 4  # the first, second and later offers, and any after a run has broken
 _PARENT_NEIGHBOURS = 6
 
 
-class Image(NamedTuple):
+class LabelImage(NamedTuple):
     labels: np.ndarray  # unsigned, with zeros before `first` and room after the end
     first: int
     end: int
@@ -38,7 +38,7 @@ def _run(
     (interval, stream), (neighbours, watched, memory) = coder, around
     first = _first(around)
     near, rows = np.array(neighbours, np.int64), np.array(watched, np.int64)
-    image = Image(labels, first, labels.size - _WIDTH, near, rows, novel.view(labels.dtype))
+    image = LabelImage(labels, first, labels.size - _WIDTH, near, rows, novel.view(labels.dtype))
     contexts = (_RANKS << len(neighbours)) + runs.CONTEXTS
     states = mixtures.start(contexts, (_RANKS << _PARENT_NEIGHBOURS) - 1, memory, stream)
     return _scan(image, states, interval, trace)
@@ -86,7 +86,7 @@ def _alike(labels: np.ndarray, at: int, label: int, most: int) -> int:
 
 
 @inline
-def _calm_length(image: Image, at: int, label: int) -> int:
+def _flat_length(image: LabelImage, at: int, label: int) -> int:
     """For how many values the three nearest in each watched row are all the label."""
     length = min(image.end - at, _LONGEST_RUN)
     for back in image.watched:
@@ -97,7 +97,7 @@ def _calm_length(image: Image, at: int, label: int) -> int:
 
 
 @inline
-def _having(image: Image, at: int, label: int) -> int:
+def _having(image: LabelImage, at: int, label: int) -> int:
     """A bit for each neighbour that is the label."""
     having = 0
     for index, back in enumerate(image.neighbours):
@@ -106,14 +106,16 @@ def _having(image: Image, at: int, label: int) -> int:
 
 
 @kernel
-def _scan(image: Image, states: Mixtures, interval: Interval, trace: Trace) -> tuple[Interval, int]:
+def _scan(
+    image: LabelImage, states: Mixtures, interval: Interval, trace: Trace
+) -> tuple[Interval, int]:
     """Return the coder's end and the number of novel values, or -1 if the data runs out."""
     labels, reading = image.labels, is_read_only(states.stream)
     everyone = (1 << image.neighbours.size) - 1
     at, count, breaks = image.first, 0, 0
     while at < image.end:
         label, refused, rank = labels[at - 1], 0, 0
-        length = _calm_length(image, at, label)
+        length = _flat_length(image, at, label)
         if length:
             kept = 0 if reading else _alike(labels, at, label, length)
             first_context = _RANKS * (everyone + 1) + (label != 0)

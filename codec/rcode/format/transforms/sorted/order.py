@@ -36,7 +36,7 @@ def _sort_rows(
             zeros = ones = np.uint32(0)
             for place in range(columns.size):
                 column = columns[zeros] = waiting[ones] = columns[place]
-                is_one = natural[row, column] >> bit & 1
+                is_one = (natural[row, column] >> bit) & 1
                 zeros, ones = np.uint32(zeros + 1 - is_one), np.uint32(ones + is_one)
             for place in range(ones):
                 columns[np.uint32(zeros + place)] = waiting[place]

@@ -9,20 +9,6 @@ from rcode.format import catalog, wire
 from rcode.format.catalog import Coded, Encode, Model
 from rcode.format.models import stored
 
-_SMALLEST_SIDE = 16
-_GLANCE = 8  # rows compared with their columns before all are
-
-
-def suits(values: np.ndarray) -> bool:
-    if values.ndim != 2 or not _SMALLEST_SIDE <= len(values) == values.shape[1]:
-        return False
-    few = slice(None, None, len(values) // _GLANCE)
-    if not np.array_equal(values[few], values[:, few].T):
-        return False
-    from rcode.format.transforms.symmetric import mirror
-
-    return mirror.is_symmetric(values)
-
 
 def _diagonals(square: np.ndarray) -> np.ndarray:
     """A view that holds every entry or its mirror image, except the very last.
@@ -34,7 +20,7 @@ def _diagonals(square: np.ndarray) -> np.ndarray:
     return square.reshape(-1)[:-1].reshape(side - 1, side + 1)[:, : (side + 3) // 2]
 
 
-def encode(values: np.ndarray, encode_part: Encode) -> Coded:
+def write(values: np.ndarray, encode_part: Encode) -> Coded:
     half = encode_part(np.ascontiguousarray(_diagonals(values)))
     return Coded(Model.SYMMETRIC, half.nested() + stored.write(values[-1, -1:]).payload)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rcode.kernels.jit import kernel
-from rcode.kernels.vector import load, store, to_bits, transpose
+from rcode.kernels.vector import is_read_only, load, store, to_bits, transpose
 
 TILE = 16  # and the least side of a matrix
 
@@ -22,17 +22,17 @@ def reflect(square: np.ndarray) -> None:
 
 def _meet(square: np.ndarray, joining: bool) -> bool:
     words = square.view(f"u{square.itemsize}")
-    words.flags.writeable = False  # one type for both uses; `store` still writes
-    return _meet_tiles(words, np.empty(TILE * TILE, words.dtype), joining)
+    words.flags.writeable = joining
+    return _meet_tiles(words, np.empty(TILE * TILE, words.dtype))
 
 
 @kernel
-def _meet_tiles(square: np.ndarray, tile: np.ndarray, joining: bool) -> bool:
-    """Return whether any entry differed from its mirror image. The last tiles overlap."""
-    side, differences = len(square), 0
+def _meet_tiles(square: np.ndarray, tile: np.ndarray) -> bool:
+    """Return whether any entry differed from its mirror image, and join them if writable."""
+    side, differences, joining = len(square), 0, not is_read_only(square)
     for top in range(0, side, TILE):
         for left in range(0, top + 1, TILE):
-            row, column = min(top, side - TILE), min(left, side - TILE)
+            row, column = min(top, side - TILE), min(left, side - TILE)  # the last tiles overlap
             lower, upper = row * side + column, column * side + row
             transpose((square, upper), side, (tile, 0 * side), TILE, TILE)
             for line in range(TILE):

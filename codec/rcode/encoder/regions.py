@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from rcode.encoder.edges import scout
 from rcode.encoder.lanes.geometry import essential
-from rcode.format.models.edges.search import scout
-from rcode.format.models.regions import Neighbourhood
+from rcode.format.catalog import Coded, Encode
+from rcode.format.models import regions
+from rcode.format.models.regions.neighbourhood import Neighbourhood
 
 _LEAST_SIDE, _LEAST_VALUES = 16, 2**12
 _MOST_CHANGES = 0.6  # of those between values that lie far apart
@@ -18,7 +20,15 @@ _VOLUME = [*_IMAGE[:2], (1, 0, 0), *_IMAGE[2:7], (1, -1, 0), (1, 0, -1), (1, 1, 
 _VOLUME += [(1, -1, -1), (2, 0, 0)]
 
 
+def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
+    around = neighbourhood_for(values)
+    return around and regions.write(around, values, encode_part)
+
+
 def neighbourhood_for(values: np.ndarray) -> Neighbourhood | None:
+    """None unless the block is an image of regions."""
+    if values.dtype == bool:
+        return None
     shape = essential(values.shape)
     width = values.shape[-1]
     if len(shape) < 2 or min(width, shape[-2]) < _LEAST_SIDE or values.size < _LEAST_VALUES:

@@ -1,19 +1,19 @@
-"""The cheap path: where a value is all but known, one counter says whether it is as guessed.
+"""Run mode: where a value is all but known, one counter says whether it is as guessed.
 
-The guess comes from a very long match, or is the value before where all has been calm.
+The guess comes from a very long match, or is the value before where nothing has changed lately.
 """
 
 import numpy as np
 
 from rcode.format.models.mixing.logistic import octaves
 from rcode.format.models.mixing.matches import Matches
-from rcode.format.models.mixing.recipe import Settings
+from rcode.format.models.mixing.recipe import Tuning
 from rcode.kernels.jit import inline
 
 NO_GUESS = -1
 _MIN_MEAN = 2.0**-16
 _LEVELS = 33  # half-octaves of the expected value, from _MIN_MEAN to 1
-_AGES = 48  # quarter-octaves of the length of the calm
+_AGES = 48  # quarter-octaves of the length of the run
 _MATCHED = 2 * _LEVELS * _AGES  # the state of a guess from a match
 _SURE_LENGTH = 1024  # of a match, in changes
 _HALF_OCTAVES_PER_NAT = 2.885
@@ -27,16 +27,16 @@ def start() -> np.ndarray:
 
 @inline
 def guess(
-    settings: Settings, matches: Matches, age: int, before: int, mean: float, link: float
+    settings: Tuning, matches: Matches, age: int, before: int, mean: float, link: float
 ) -> tuple[int, int]:
     """A value or NO_GUESS, and the state whose counter judges it."""
-    calm = 0 < settings.calm <= age
+    in_run = 0 < settings.calm <= age
     for index in range(len(matches.each)):
         match = matches.each[index]
         if match.length >= _SURE_LENGTH:
             return match.guess, _MATCHED
-        calm &= match.guess == before or match.length < match.changes
-    if not calm:
+        in_run &= match.guess == before or match.length < match.changes
+    if not in_run:
         return NO_GUESS, 0
     shift = link * _HALF_OCTAVES_PER_NAT if abs(link) < _LEVELS else 0.0
     level = max(int(octaves(mean / _MIN_MEAN + 1, 1) + shift), 0)

@@ -5,8 +5,9 @@ import itertools
 
 import numpy as np
 
-from rcode.encoder.lanes import regression
 from rcode.encoder.lanes.geometry import essential
+from rcode.format.catalog import Coded
+from rcode.format.models import edges
 from rcode.format.models.edges.template import LEAST_WIDTH, Strip, Template
 
 Place = tuple[int, int]  # rows up, columns to the left
@@ -22,6 +23,12 @@ _MAX_BITS = 20
 _PARENT_BITS = 9
 _MARGIN = 2
 _MEMORY = 200
+
+
+def encode(values: np.ndarray) -> Coded | None:
+    """None unless the block is a bit image of shapes."""
+    template = template_for(values)
+    return template and edges.write(template, values)
 
 
 def scout(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -53,7 +60,9 @@ def _neighbours(slice_rows: int) -> list[Place]:
 def template_for(values: np.ndarray) -> Template | None:
     """None unless this is an image whose pixels mostly agree with those beside and above."""
     width = values.shape[-1]
-    if width < LEAST_WIDTH or values.size < max(_LEAST_ROWS * width, _LEAST_PIXELS):
+    if values.dtype != bool or width < LEAST_WIDTH:
+        return None
+    if values.size < max(_LEAST_ROWS * width, _LEAST_PIXELS):
         return None
     starts, pixels, across, down = scout(values)
     ones = np.count_nonzero(pixels)
@@ -74,16 +83,22 @@ def template_for(values: np.ndarray) -> Template | None:
     return _template(ranked[:bits], width, (1, slice_rows) if slice_rows else (1,))
 
 
-def _telling(values: np.ndarray, edges: np.ndarray, places: list[Place], most: int) -> list[Place]:
+def _telling(
+    values: np.ndarray, at_edges: np.ndarray, places: list[Place], most: int
+) -> list[Place]:
     """The neighbours that a regression at the edges takes, in that order."""
-    if not edges.size:
+    if not at_edges.size:
         return []
     width, picks = values.shape[-1], np.arange(_POINTS)
     # A point lies on an edge or just beside it, so that being at an edge tells nothing.
-    points = edges[picks * edges.size // _POINTS] + picks % 3 - 1 + (picks // 3 % 3 - 1) * width
+    points = (
+        at_edges[picks * at_edges.size // _POINTS] + picks % 3 - 1 + (picks // 3 % 3 - 1) * width
+    )
     backs = np.array([up * width + left for up, left in [*places, (0, 0), (0, 0)]])
     table = values.reshape(-1).take(points - backs[:, None], mode="clip").astype(np.float32)
     table[-2] = 1
+    from rcode.encoder.lanes import regression
+
     order, _ = regression.stepwise(table, table[-2], _SIGNIFICANCE / _POINTS, most)
     return [places[row] for row in order.tolist() if row < len(places)]
 

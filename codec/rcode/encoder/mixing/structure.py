@@ -20,7 +20,7 @@ _MIN_CORRELATION = 0.04
 _STRONG = 0.7  # of the best correlation: a divisor of its lag with this much is the period
 
 
-class Survey(NamedTuple):
+class Census(NamedTuple):
     """What the distinct values of a block show."""
 
     least: int  # of the ordinary values
@@ -31,11 +31,11 @@ class Survey(NamedTuple):
     entries: np.ndarray | None  # all distinct values, if a palette of them may pay
 
 
-def survey(values: np.ndarray) -> Survey:
+def survey(values: np.ndarray) -> Census:
     distinct, counts = _census(values)
     ordinary = _ordinary_range(distinct)
     least, greatest = distinct[ordinary][[0, -1]].tolist()
-    return Survey(
+    return Census(
         least,
         greatest,
         tuple(np.delete(distinct, ordinary).tolist()),
@@ -54,7 +54,7 @@ def suits_differences(values: np.ndarray) -> bool:
         return True
     typical = abs(int(np.sort(np.abs(steps))[len(steps) // 2]))
     span = int(values.max()) - int(values.min())
-    return int(rises + falls) > len(steps) // 2 and span > typical << _FLOAT_BITS
+    return int(rises + falls) > len(steps) // 2 and span > (typical << _FLOAT_BITS)
 
 
 def _window(series: np.ndarray) -> np.ndarray:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rcode.format.models.mixing import recipe, structure
-from rcode.format.models.mixing.header import Plan
+from rcode.encoder.mixing import structure
+from rcode.format.models.mixing import recipe
+from rcode.format.models.mixing.header import MixingPlan
 from rcode.format.models.mixing.links import MAX_WIDTH
 
 # Each round's sample: its least size, its share of the block, and the plans that survive it.
@@ -33,19 +34,21 @@ def _orders(axes: int) -> list[tuple[int, ...]]:
     return [(), *((*range(axis), *range(axis + 1, axes), axis) for axis in moved)]
 
 
-def plans_for(indexes: np.ndarray, top: int) -> list[Plan]:
+def plans_for(indexes: np.ndarray, top: int) -> list[MixingPlan]:
     series, grids = _recipes_for(indexes, top)
-    plans = [Plan(name) for name in series]
+    plans = [MixingPlan(name) for name in series]
     if indexes.ndim > 1:
         orders = _orders(indexes.ndim)
         # Links need narrow rows, and a sample is too small to show what they gain.
         narrow = [order for order in orders if indexes.shape[(order or (-1,))[-1]] <= MAX_WIDTH]
         for name in grids:
             linked = recipe.load(name).settings.links
-            plans += [Plan(name, order) for order in (narrow if linked and narrow else orders)]
+            plans += [
+                MixingPlan(name, order) for order in (narrow if linked and narrow else orders)
+            ]
     if indexes.ndim == 1 or indexes.shape[-1] >= _LONG_ROW:
         names = [*grids, "periodic", "symbols"] if top > 1 else grids
-        plans += [Plan(name, (), both) for both in _periods(indexes) for name in names]
+        plans += [MixingPlan(name, (), both) for both in _periods(indexes) for name in names]
     return plans
 
 
@@ -72,8 +75,8 @@ def _probes(array: np.ndarray) -> np.ndarray:
     return np.arange(_PROBES) * _PROBE_STEP % array.size
 
 
-def plans_for_bytes(data: np.ndarray) -> list[Plan]:
-    return [Plan("bytes"), *(Plan("records", (), both) for both in _periods(data))]
+def plans_for_bytes(data: np.ndarray) -> list[MixingPlan]:
+    return [MixingPlan("bytes"), *(MixingPlan("records", (), both) for both in _periods(data))]
 
 
 def _periods(array: np.ndarray) -> list[tuple[int, int]]:
@@ -82,7 +85,9 @@ def _periods(array: np.ndarray) -> list[tuple[int, int]]:
     return structure.periods_of(array.reshape(-1), longest)
 
 
-def best_plan(plans: list[Plan], array: np.ndarray, cost: Callable[[Plan, Box], float]) -> Plan:
+def best_plan(
+    plans: list[MixingPlan], array: np.ndarray, cost: Callable[[MixingPlan, Box], float]
+) -> MixingPlan:
     """`cost` gives the bytes that a plan would need, to judge by a part of the array."""
     for least, share, survivors in _ROUNDS:
         if len(plans) == 1:

@@ -1,4 +1,4 @@
-"""From a payload back to values."""
+"""Runs the engine over a block, in either direction."""
 
 import numpy as np
 
@@ -7,7 +7,33 @@ from rcode.errors import FormatError
 from rcode.format import catalog, wire
 from rcode.format.models.mixing import engine, recipe
 from rcode.format.models.mixing.grid import FIRST_MARKER, NO_ROLES, arranged, grid_of
-from rcode.format.models.mixing.header import Header, read_header
+from rcode.format.models.mixing.header import MixingHeader, read_header
+
+
+def encode(header: MixingHeader, indexes: np.ndarray, roles: np.ndarray) -> tuple[bytes, float]:
+    """The coded decisions, and their length under the model in bits."""
+    if not header.top:
+        return b"", 0.0
+    capacity = 2 * indexes.nbytes + 64
+    while True:
+        coder = binary.writer(capacity)
+        flat = arranged(indexes, header.plan).astype(np.uint32, order="C").reshape(-1)
+        if _run(header, indexes, coder, flat, roles):
+            return binary.finish(coder), binary.model_bits(coder)
+        capacity *= 4
+
+
+def _run(
+    header: MixingHeader,
+    block: np.ndarray,
+    coder: binary.BinaryCoder,
+    flat: np.ndarray,
+    roles: np.ndarray,
+) -> bool:
+    plan = header.plan
+    program, grid = recipe.load(plan.recipe, plan.amendment), grid_of(block, plan, header.top)
+    flat_roles = arranged(roles, plan).ravel() if roles.size else roles
+    return engine.run(program, grid, coder, flat, flat_roles)
 
 
 def decode(payload: memoryview, out: np.ndarray) -> None:
@@ -24,7 +50,7 @@ def decode(payload: memoryview, out: np.ndarray) -> None:
         _require(roles.max() < FIRST_MARKER + len(header.markers))
 
     # All arithmetic wraps around in the unsigned twin of the block's dtype.
-    values, modulus = out.view(f"u{out.itemsize}"), 1 << 8 * out.itemsize
+    values, modulus = out.view(f"u{out.itemsize}"), 1 << (8 * out.itemsize)
     _require(header.top < modulus)
     _decode_indexes(header, reader.rest(), roles, values)
     values += header.offset % modulus
@@ -34,18 +60,16 @@ def decode(payload: memoryview, out: np.ndarray) -> None:
     _require(out.dtype != bool or values.max() <= 1)
 
 
-def _decode_indexes(header: Header, stream: memoryview, roles: np.ndarray, out: np.ndarray) -> None:
-    plan = header.plan
+def _decode_indexes(
+    header: MixingHeader, stream: memoryview, roles: np.ndarray, out: np.ndarray
+) -> None:
     indexes = np.zeros(out.size, np.uint32)
     if header.top:
-        program = recipe.load(plan.recipe, plan.amendment)
-        flat_roles = arranged(roles, plan).ravel() if roles.size else roles
-        grid = grid_of(out, plan, header.top)
         coder = binary.reader(stream)
         is_paid_for = out.size <= binary.most_work(coder)  # known before anything is compiled
-        if not (is_paid_for and engine.run(program, grid, coder, indexes, flat_roles)):
+        if not (is_paid_for and _run(header, out, coder, indexes, roles)):
             raise FormatError("the data is damaged: a block is too short for its values")
-    target = arranged(out, plan)
+    target = arranged(out, header.plan)
     target[...] = indexes.reshape(target.shape)
 
 
