@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from rcode.api import drafts
+from rcode.api import atomic
 
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
@@ -18,7 +18,7 @@ _SIGNAL_STATUS = 128  # shells add the signal's number to this
 
 
 @contextlib.contextmanager
-def discarding_drafts() -> Iterator[None]:
+def discarding_unfinished() -> Iterator[None]:
     """While this is entered, a signal removes unfinished files and then ends the process."""
     heeded = [number for number in _SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
     receiver, sender = socket.socketpair()
@@ -36,7 +36,7 @@ def discarding_drafts() -> Iterator[None]:
 
 
 def _die(number: int, _: object) -> None:
-    drafts.discard_unfinished()
+    atomic.discard_unfinished()
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
 
@@ -47,5 +47,5 @@ def _watch(receiver: socket.socket) -> None:
         while received := receiver.recv(1):
             if received[0] in _SIGNALS:
                 time.sleep(_GRACE_SECONDS)
-                drafts.discard_unfinished()
+                atomic.discard_unfinished()
                 os._exit(_SIGNAL_STATUS + received[0])

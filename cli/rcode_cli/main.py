@@ -69,7 +69,7 @@ def rcode(context: click.Context) -> None:
 
     messages.explain_compiling()
     if context.invoked_subcommand != "bench":  # which must live to clear away its own files
-        context.with_resource(interrupts.discarding_drafts())
+        context.with_resource(interrupts.discarding_unfinished())
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 import click
 
-from rcode.api import drafts
+from rcode.api import atomic
 from rcode.format import wire
 from rcode_cli import messages, options, sources
 from rcode_cli.progress import Progress
@@ -95,7 +95,7 @@ def _check_output(name: str, is_shared: bool) -> None:
 def _transfer(source: Input, request: Request, direction: Direction) -> bool:
     target = _target(source, request, direction)
     removed = source.path if request.remove else None
-    if removed and (not source.status or not target or drafts.is_device(target)):
+    if removed and (not source.status or not target or atomic.is_device(target)):
         raise ValueError("--rm needs a regular file for both input and output")
     with _blaming(target), _output(source, target, request.force) as output:
         if direction.compresses and output.isatty():
@@ -147,19 +147,21 @@ def _output(source: Input, target: Path | None, force: bool) -> Iterator[BinaryI
         # A buffer of our own fails here, and not again when Python exits.
         with open(sys.stdout.fileno(), "wb", closefd=False) as output:
             yield output
-    elif drafts.is_device(target):
+    elif atomic.is_device(target):
         if target.is_block_device():
             _refuse_overwriting(target, force)
         with target.open("wb") as output:
             yield output
     else:
         _refuse_overwriting(target, force)
-        with drafts.replacing(target, like=source.status) as draft:
-            yield draft
-            draft.flush()
+        with atomic.replacing(target, like=source.status) as temporary:
+            yield temporary
+            temporary.flush()
             if source.status:
                 with contextlib.suppress(PermissionError):  # some shares keep no times
-                    os.utime(draft.name, ns=(source.status.st_atime_ns, source.status.st_mtime_ns))
+                    os.utime(
+                        temporary.name, ns=(source.status.st_atime_ns, source.status.st_mtime_ns)
+                    )
             _refuse_overwriting(target, force)  # it may have appeared meanwhile
 
 

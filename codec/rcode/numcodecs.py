@@ -8,6 +8,7 @@ from numcodecs.abc import Codec
 from numcodecs.compat import ensure_ndarray, ndarray_copy
 
 import rcode
+from rcode.api import gate
 from rcode.levels import Level, check_level
 
 # numcodecs does not tell a codec how large a chunk should be. Blosc has the same limit.
@@ -32,7 +33,7 @@ class Rcode(Codec):
         self.level = level
 
     def encode(self, buf: Any) -> bytes:
-        values = ensure_ndarray(buf)
+        values = ensure_ndarray(gate.exact_array(buf) if hasattr(buf, "__array__") else buf)
         if values.nbytes > MAX_CHUNK_BYTES:
             raise ValueError(f"a chunk may hold {MAX_CHUNK_BYTES} bytes, not {values.nbytes}")
         data = buf if isinstance(buf, bytes | bytearray) else values

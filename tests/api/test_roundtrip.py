@@ -102,11 +102,12 @@ def test_booleans_keep_bytes_other_than_0_and_1():
 
 
 @pytest.mark.parametrize("step", [1, 2])
-def test_padding_and_mixed_byte_orders_are_kept(step):
+def test_mixed_byte_orders_are_kept_and_padding_is_zeros(step):
     dtype = np.dtype([("a", "u1"), ("b", ">u4", (2,)), ("c", "<f8")], align=True)
     raw = noise((100, dtype.itemsize))
     restored = rcode.decompress(rcode.compress(raw.view(dtype)[::step, 0]))
     assert restored.dtype == dtype
+    raw[:, np.r_[1:4, 12:16]] = 0
     assert restored.view(np.uint8).tobytes() == raw[::step].tobytes()
 
 
@@ -130,7 +131,6 @@ def test_unaligned_values():
         (np.ma.masked_less([1, 2], 2), "MaskedArray"),
         (np.zeros(2, "u1,u2")[["f1", "f0"]], "out of order"),
         ("text", "not str"),
-        ([1, 2], "not list"),
     ],
 )
 def test_what_would_not_come_back_is_refused(data, cause):

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO, Literal, Self
 
 import numpy as np
 
-from rcode.api import files, saving
+from rcode.api import files, gate, saving
 from rcode.api.appending import Appender, close_at_exit
 from rcode.encoder import split, writing
 from rcode.format.container import dtypes, items
@@ -66,13 +66,13 @@ class ArrayWriter:
 
     def append(self, row: Any) -> None:
         """Add one row. It is copied, so the caller may reuse its memory."""
-        self.extend(np.asanyarray(row)[np.newaxis])
+        self.extend(gate.exact_array(row)[np.newaxis])
 
     def extend(self, rows: Any) -> None:
         """Add the rows along the first axis of `rows`."""
         if self._is_closed:
             raise ValueError("the writer is closed")
-        array = saving.plain_array(np.asanyarray(rows))
+        array = gate.exact_array(rows)
         header = self._header = self._header or _first_header(array)
         if not array.ndim or array.shape[1:] != header.shape[1:]:
             raise ValueError(f"rows must have shape {header.shape[1:]}, not {array.shape[1:]}")
@@ -82,7 +82,7 @@ class ArrayWriter:
         capacity = split.most_values(header.dtype, settings) * header.dtype.itemsize
         if len(self._pending) + array.nbytes <= capacity:
             self._appender.check_usable()
-            self._pending += dtypes.content_of(array).data
+            self._pending += split.content_of(array).data
             return
         with self._appender.guarded():
             for content in split.contents(array, settings):

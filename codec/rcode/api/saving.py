@@ -9,13 +9,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from rcode.api import drafts, files, sparse
+from rcode.api import atomic, files, gate, sparse
 from rcode.encoder import writing
 from rcode.encoder.choice import Settings
 from rcode.levels import Level, check_level
-
-# Other subclasses keep a mask, a unit or the like, which would be lost.
-_PLAIN_ARRAYS = (np.ndarray, np.memmap, np.recarray, np.matrix)
 
 
 def compress(
@@ -26,7 +23,7 @@ def compress(
     predictor: Any = None,
     threads: int | None = None,
 ) -> bytes:
-    """Compress an array, a SciPy CSR or CSC matrix, or a bytes-like object.
+    """Compress an array or anything like one, a SciPy sparse matrix, or a bytes-like object.
 
     `level` is "default" or "max". `family` and `predictor`, as names or objects, replace the
     level's models with one exact predictor. `threads` is all cores unless given, and never
@@ -52,9 +49,8 @@ def save(
     `compress`.
     """
     settings = settings_for(level, family, predictor)
-    data = arr if sparse.is_sparse(arr) else np.asanyarray(arr)
     with _for_saving(file) as stream:
-        write_data(data, partial(files.write_fully, stream), settings, threads)
+        _write_values(arr, partial(files.write_fully, stream), settings, threads)
 
 
 def settings_for(level: Level = "default", family: Any = None, predictor: Any = None) -> Settings:
@@ -66,27 +62,35 @@ def settings_for(level: Level = "default", family: Any = None, predictor: Any = 
     return Settings(level, named.encoder(family, predictor))
 
 
-def plain_array(array: np.ndarray | np.generic) -> np.ndarray:
-    if isinstance(array, np.ndarray) and type(array) not in _PLAIN_ARRAYS:
-        raise TypeError(
-            f"a {type(array).__name__} holds more than its values, and the rest would be lost;"
-            " compress numpy.asarray() of it, and any mask apart"
-        )
-    return np.asarray(array)
-
-
 def write_data(data: Any, write: writing.Write, settings: Settings, threads: int | None) -> None:
-    if isinstance(data, np.ndarray | np.generic) and not isinstance(data, bytes):
-        writing.write_array(plain_array(data), write, settings, threads)
-    elif sparse.is_sparse(data):
+    if type(data) is np.ndarray:
+        writing.write_array(data, write, settings, threads)
+    elif _is_bytes_like(data):
+        writing.write_file(writing.rejoined(files.flat_bytes(data)), write, settings, threads, None)
+    else:
+        _write_values(data, write, settings, threads)
+
+
+def _is_bytes_like(data: Any) -> bool:
+    if isinstance(data, str):
+        raise TypeError("expected an array or a bytes-like object, not str: pass its .encode()")
+    try:
+        memoryview(data)
+    except (TypeError, ValueError, BufferError):
+        return False
+    return isinstance(data, bytes) or not hasattr(data, "__array__")
+
+
+def _write_values(data: Any, write: writing.Write, settings: Settings, threads: int | None) -> None:
+    if sparse.is_sparse(data):
         sparse.write(data, write, settings, threads)
     else:
-        writing.write_file(writing.rejoined(files.flat_bytes(data)), write, settings, threads, None)
+        writing.write_array(gate.exact_array(data), write, settings, threads)
 
 
 def _for_saving(file: Any) -> contextlib.AbstractContextManager[BinaryIO]:
-    if not files.is_path(file) or drafts.is_device(path := Path(os.fsdecode(file))):
+    if not files.is_path(file) or atomic.is_device(path := Path(os.fsdecode(file))):
         return files.opened(file, "wb")
     if path.exists() and not os.access(path, os.W_OK):  # a rename would replace it all the same
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-    return drafts.replacing(path.resolve(), like=path.stat() if path.exists() else None)
+    return atomic.replacing(path.resolve(), like=path.stat() if path.exists() else None)

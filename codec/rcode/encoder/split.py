@@ -1,5 +1,6 @@
 """Cuts an array into blocks: sub-arrays of even size that keep its trailing axes."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ import numpy as np
 
 from rcode.encoder.choice import Settings
 from rcode.format.catalog import MAX_BLOCK_VALUES
-from rcode.format.container import dtypes, layout
+from rcode.format.container import layout
 from rcode.format.container.block import MAX_BLOCK_BYTES
 
 # Larger blocks let models learn more; smaller ones save memory and share out among threads.
@@ -52,7 +53,31 @@ def contents(array: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
     """The bytes of each block of `array`, read in C order."""
     if array.nbytes:
         for index, _ in cuts(array.shape, most_values(array.dtype, settings)):
-            yield dtypes.content_of(array[index] if index else array)
+            yield content_of(array[index] if index else array)
+
+
+def content_of(array: np.ndarray) -> np.ndarray:
+    """The array's bytes in C order as 1-D uint8, which may be a view.
+
+    The padding of records becomes zeros. It may hold fields that an index left out.
+    """
+    if not array.nbytes:
+        return np.empty(0, np.uint8)
+    content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    if array.dtype.names is None or (mask := _field_mask(array.dtype)).all():
+        return content
+    return (content.reshape(-1, array.itemsize) & mask).reshape(-1)
+
+
+@functools.lru_cache(maxsize=8)
+def _field_mask(dtype: np.dtype) -> np.ndarray:
+    """For each byte of a value, 255 if it belongs to a field and 0 if it is padding."""
+    if dtype.shape:
+        return np.tile(_field_mask(dtype.base), math.prod(dtype.shape))
+    mask = np.full(dtype.itemsize, 255 * (dtype.fields is None), np.uint8)
+    for field, offset, *_ in (dtype.fields or {}).values():
+        mask[offset : offset + field.itemsize] |= _field_mask(field)
+    return mask
 
 
 def blocks(array: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:

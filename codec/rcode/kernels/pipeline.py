@@ -26,11 +26,13 @@ class Pipeline(Generic[Result]):
     """Holds at most one job more than it has threads, which bounds the memory in use.
 
     Each pipeline has threads of its own, so none are shared among callers or lost in a fork. A
-    job that turns out to be the only one runs on the caller's thread.
+    job that turns out to be the only one runs on the caller's thread, unless the pipeline is
+    `eager`: then no job waits for the next one.
     """
 
-    def __init__(self, threads: int | None) -> None:
+    def __init__(self, threads: int | None, eager: bool = False) -> None:
         check_threads(threads)
+        self._is_eager = eager
         self._threads = threads
         self._pool: ThreadPoolExecutor | None = None
         self._waiting: deque[Callable[[], Result]] = deque()
@@ -39,7 +41,8 @@ class Pipeline(Generic[Result]):
     def put(self, job: Callable[[], Result]) -> list[Result]:
         """Add a job, and return the results that had to be awaited to make room for it."""
         self._waiting.append(job)
-        if self._threads != 1 and not self._pool and len(self._waiting) == 1:
+        may_be_alone = not self._pool and len(self._waiting) == 1
+        if may_be_alone and self._threads != 1 and not self._is_eager:
             return []
         self._threads = self._threads or usable_cores()
         # Pools take no more work once the main thread has ended.

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.lib import format as npy_format
 
+from rcode.format.container.dtypes import without_metadata
+
 MAGIC = b"\x93NUMPY"
 MAX_HEADER_BYTES = 2**19
 
@@ -17,7 +19,7 @@ def usual_header(dtype: np.dtype, shape: tuple[int, ...], is_fortran: bool) -> b
 
     Frames leave this header out, so it is part of the format and must not follow NumPy's changes.
     """
-    descr = ascii(npy_format.dtype_to_descr(dtype))
+    descr = ascii(npy_format.dtype_to_descr(without_metadata(dtype)))
     text = f"{{'descr': {descr}, 'fortran_order': {is_fortran}, 'shape': {shape}, }}"
     if shape:
         text += " " * (_GROWTH_DIGITS - len(str(shape[-1 if is_fortran else 0])))

@@ -25,23 +25,23 @@ def replacing(path: Path, like: os.stat_result | None) -> Iterator[BinaryIO]:
 
     With `like` it is private until it is whole, and then gets that owner, group and mode.
     """
-    draft = path.with_name(f".rcode-{os.urandom(8).hex()}.tmp")
+    temporary = path.with_name(f".rcode-{os.urandom(8).hex()}.tmp")
     mode = _PRIVATE if like else _ORDINARY
-    _unfinished.add(draft)
+    _unfinished.add(temporary)
     try:
-        with open(draft, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
         if like:
-            _share_like(like, draft)
-        draft.replace(path)
+            _share_like(like, temporary)
+        temporary.replace(path)
     except OSError as error:
-        if error.filename == str(draft):
+        if error.filename == str(temporary):
             error.filename = str(path)
         raise
     finally:
         with contextlib.suppress(OSError):
-            draft.unlink()
-        _unfinished.discard(draft)
+            temporary.unlink()
+        _unfinished.discard(temporary)
 
 
 def _share_like(status: os.stat_result, path: Path) -> None:
@@ -58,5 +58,5 @@ def _share_like(status: os.stat_result, path: Path) -> None:
 
 def discard_unfinished() -> None:
     """For a program that is about to be killed."""
-    for draft in list(_unfinished):
-        draft.unlink(missing_ok=True)
+    for temporary in list(_unfinished):
+        temporary.unlink(missing_ok=True)
