@@ -33,6 +33,11 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(no_cpython_wrapper=True, **HELPER_OPTIONS)(function)
 
 
+def allocating(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `helper`, for a function that makes or returns arrays."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=False, **_OPTIONS)(function)
+
+
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Like `helper`, but always inlined, so that constant arguments remove branches."""
     return numba.njit(no_cpython_wrapper=True, **INLINE_OPTIONS)(function)
