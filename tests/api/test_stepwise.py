@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import rcode
+from processes import python
 
 RNG = np.random.default_rng(0)
 
@@ -140,3 +141,18 @@ def test_real_values_get_densities():
 def test_what_a_forecast_cannot_know_must_be_given(family, predictor, message):
     with pytest.raises(ValueError, match=message):
         rcode.Forecaster(family, predictor)
+
+
+def test_only_the_coders_miss_constriction():
+    script = """
+import sys
+sys.modules["constriction"] = None
+import rcode
+forecaster = rcode.Forecaster("poisson", "jeffreys")
+for make in (lambda: rcode.Encoder(forecaster), lambda: rcode.Decoder(forecaster, b"")):
+    try:
+        make()
+    except ImportError as error:
+        print(error)
+"""
+    assert python("-c", script).count(b"pip install 'constriction") == 2

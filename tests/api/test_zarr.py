@@ -3,16 +3,20 @@ import pickle
 import subprocess
 import sys
 
+import anndata
 import numcodecs
 import numpy as np
 import pytest
 import scipy.sparse
 import xarray
 import zarr
+import zarr.codecs.numcodecs
 
 import rcode
+from annotated import annotated_cells, assert_same_cells
 from rcode.zarr import Rcode, RcodeCodec
 from rcode_corpora import generators
+from specimens import FROZEN
 
 OPTIONS = {
     2: {"zarr_format": 2, "compressors": Rcode()},
@@ -102,17 +106,129 @@ def test_a_wrong_level_is_refused_at_once(codec):
         codec(level="fast")
 
 
-@pytest.mark.parametrize("shards", [None, (4,)])
-def test_strings_of_any_length_are_refused(tmp_path, shards):
-    with pytest.raises(ValueError, match="fixed size"):
-        zarr.create_array(tmp_path, shape=(4,), chunks=(2,), shards=shards, dtype=str, **OPTIONS[3])
+@every_format
+@pytest.mark.parametrize("dtype", [str, zarr.dtype.VariableLengthBytes()])
+def test_strings_of_any_length(tmp_path, options, dtype):
+    words = np.array([["", "π", "a\0b"], ["cell" * 900, " ", "🧬"]], object)
+    words = words if dtype is str else np.vectorize(str.encode, [object])(words)
+    shards = (2, 4) if options["zarr_format"] == 3 else None
+    zarr.create_array(tmp_path, shape=(2, 3), chunks=(2, 2), shards=shards, dtype=dtype, **options)
+    zarr.open_array(tmp_path)[...] = words
+    assert zarr.open_array(tmp_path)[...].tolist() == words.tolist()
+    assert zarr.open_array(tmp_path).nbytes_stored() < 3600
+
+
+@pytest.mark.parametrize(
+    "chunk", [SQUARE, b"\xff" * 8, b"\1\0\0\0\7\0\0\0abc", b"\1\0\0\0\1\0\0\0\xff"]
+)
+def test_a_chunk_that_is_not_the_arrays_strings_is_refused(tmp_path, chunk):
+    store = zarr.create_array(tmp_path, shape=(1,), dtype=str, **OPTIONS[3])
+    store[0] = "abc"
+    (tmp_path / "c/0").write_bytes(rcode.compress(chunk))
+    with pytest.raises(rcode.FormatError, match="strings"):
+        store[...]
+
+
+FLOATS = np.arange(48, dtype=np.float32).reshape(6, 8) / 4 + 20
+INTEGERS = np.arange(48, dtype=np.int32).reshape(6, 8) ** 2
+FILTERS = {
+    "bitround": (FLOATS, [("BitRound", {"keepbits": 6})]),
+    "bitround of doubles": (FLOATS.astype("f8"), [("BitRound", {"keepbits": 30})]),
+    "delta": (INTEGERS, [("Delta", {"dtype": "<i4"})]),
+    "delta, narrowed": (INTEGERS, [("Delta", {"dtype": "<i4", "astype": "<i2"})]),
+    "delta of a view": (INTEGERS, [("Delta", {"dtype": "<u4"})]),
+    "scaled": (FLOATS, [("FixedScaleOffset", {"offset": 20, "scale": 4, "astype": "u1"})]),
+    "quantized": (FLOATS, [("Quantize", {"digits": 1})]),
+    "cast": (FLOATS, [("AsType", {"encode_dtype": "<f2", "decode_dtype": "<f4"})]),
+    "packed": (INTEGERS % 3 == 0, [("PackBits", {})]),
+    "two": (FLOATS, [("Quantize", {"digits": 1}), ("BitRound", {"keepbits": 6})]),
+}
+numcodecs_filters = pytest.mark.filterwarnings("ignore:Numcodecs codecs")
+
+
+@numcodecs_filters
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("shards", [None, (4, 8)])
+@pytest.mark.parametrize(("values", "filters"), FILTERS.values(), ids=FILTERS)
+def test_under_filters_it_reads_what_zarrs_own_codec_does(values, filters, shards, transposed):
+    filters = [getattr(zarr.codecs.numcodecs, name)(**options) for name, options in filters]
+    filters[:0] = [zarr.codecs.TransposeCodec(order=(1, 0))] * transposed
+
+    def read_back(serializer):
+        options = {"chunks": (2, 4), "shards": shards, "filters": filters, "compressors": None}
+        store = zarr.create_array({}, data=values.copy(), serializer=serializer, **options)
+        store[1:3, 3] = values[3:5, 3]
+        return store[...]
+
+    expected = read_back(zarr.codecs.BytesCodec())
+    np.testing.assert_array_equal(read_back(RcodeCodec()), expected, strict=True)
+    if not transposed:  # where Zarr itself scrambles what a filter has flattened
+        np.testing.assert_allclose(expected[3:], values[3:], rtol=0.01)
+
+
+@pytest.mark.parametrize(("values", "filters"), FILTERS.values(), ids=FILTERS)
+def test_filters_of_format_2(values, filters):
+    def read_back(compressor):
+        made = [
+            getattr(numcodecs, name)(**given | needs_dtype.get(name, {})) for name, given in filters
+        ]
+        options = {"chunks": (2, 4), "filters": made, "compressors": compressor}
+        return zarr.create_array({}, data=values.copy(), zarr_format=2, **options)[...]
+
+    needs_dtype = {name: {"dtype": "<f4"} for name in ("Quantize", "FixedScaleOffset")}
+    np.testing.assert_array_equal(read_back(Rcode()), read_back(None), strict=True)
+
+
+@numcodecs_filters
+def test_a_filter_whose_chunks_could_not_be_read_is_refused():
+    shrinking = zarr.codecs.numcodecs.Quantize(digits=1, astype="<f2")
+    with pytest.raises(ValueError, match="could not read back"):
+        zarr.create_array({}, data=FLOATS, filters=[shrinking], **OPTIONS[3])
+
+
+@numcodecs_filters
+def test_stores_of_release_0_1_0_open():
+    with zarr.storage.ZipStore(FROZEN / "zarr-0.1.0.zip", mode="r") as store:
+        read = {name: array[...] for name, array in zarr.open_group(store, mode="r").arrays()}
+    for suffix in ("", "-sharded"):
+        np.testing.assert_array_equal(read["plain" + suffix], INTEGERS)
+        np.testing.assert_array_equal(read["delta" + suffix], INTEGERS)
+        np.testing.assert_array_equal(read["scaled" + suffix], FLOATS)
+        # The changelog's way to recover these.
+        np.testing.assert_array_equal(read["bitround" + suffix].astype("i4").view("f4"), FLOATS)
+
+
+def test_one_setting_serves_every_variable_of_a_dataset(tmp_path):
+    dataset = xarray.Dataset(
+        {"photons": (("y", "x"), PHOTONS[:2, :3]), "note": ((), "π"), "gain": ("y", [np.nan, 2])},
+        {"x": np.array(["a", "bb", ""], object), "y": np.arange(2).astype("M8[ns]")},
+    )
+    codecs = {"serializer": RcodeCodec(), "compressors": None}
+    dataset.to_zarr(tmp_path, encoding=dict.fromkeys(dataset.variables, codecs), consolidated=False)
+    assert xarray.open_zarr(tmp_path, consolidated=False).identical(dataset)
+
+
+@pytest.mark.parametrize(
+    ("zarr_format", "codecs"),
+    [(3, {"serializer": RcodeCodec(), "compressors": None}), (2, {"compressor": Rcode()})],
+)
+def test_one_setting_serves_every_array_of_an_anndata(tmp_path, zarr_format, codecs):
+    cells = annotated_cells()
+    group = zarr.open_group(tmp_path, mode="w", zarr_format=zarr_format)
+    with anndata.settings.override(zarr_write_format=zarr_format):
+        anndata.io.write_elem(group, "/", cells, dataset_kwargs=codecs)
+    assert_same_cells(anndata.read_zarr(tmp_path), cells)
+    barcodes = zarr.open_array(tmp_path / "obs" / "_index")
+    assert {RcodeCodec(): 3, None: 2}[barcodes.serializer] == zarr_format
+    sliced = anndata.io.sparse_dataset(zarr.open_group(tmp_path)["X"])[5:9]
+    np.testing.assert_array_equal(sliced.toarray(), cells.X[5:9].toarray())
 
 
 @pytest.mark.parametrize(
     ("chunk", "message"),
     [
         (np.zeros(10**6, np.uint16), "the limit is 8"),
-        (SQUARE.reshape(4), "metadata says"),
+        (SQUARE.reshape(4, 1), "metadata says"),
         (SQUARE.astype(np.int16), "metadata says"),
         (b"12345678", "metadata says"),
     ],

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol, overload, runtime_checkable
 
 import numpy as np
-from constriction import stream
 
 from rcode.errors import FormatError
 from rcode.format import wire
@@ -19,6 +18,21 @@ _MAX_WEIGHT = 1e300  # of all bins together; constriction needs a finite sum
 _WORD = np.dtype("<u4")
 _DIGIT_BITS = 12  # a uniform number is coded in digits that 24-bit probabilities resolve well
 _MAX_ESCAPE_BITS = 65  # any integer of 64 bits, with its sign
+
+
+@functools.cache
+def _constriction() -> Any:
+    """Its `stream` module. rcode installs without it where it has no wheels."""
+    try:
+        from constriction import stream
+    except ImportError as error:
+        raise ImportError(
+            "rcode.Encoder and rcode.Decoder need constriction, which has no wheel for some"
+            " systems. With Rust installed, `pip install 'constriction>=0.5,<0.6'` builds it."
+            " The rest of rcode works without it.",
+            name="constriction",
+        ) from error
+    return stream
 
 
 class Bins(NamedTuple):
@@ -65,7 +79,7 @@ class _Prediction:
         self.edges = range(self.escape + 1) if edges is None else _checked(edges, self.escape)
         weights = np.empty(self.escape + 1)
         weights[:-1], weights[-1] = array, max(1 - math.fsum(chances), 0.0)
-        self.model = stream.model.Categorical(weights, perfect=False)
+        self.model = _constriction().model.Categorical(weights, perfect=False)
 
     def bin_of(self, value: int) -> int:
         index = bisect.bisect_right(self.edges, value) - 1
@@ -104,7 +118,7 @@ class Encoder:
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
-        self._coder = stream.queue.RangeEncoder()
+        self._coder = _constriction().queue.RangeEncoder()
 
     def encode(self, values: int | Iterable[int] | np.ndarray) -> None:
         """Code one value, or several in order. A value that is refused leaves no trace."""
@@ -135,7 +149,7 @@ class Encoder:
 
     def _encode_uniform(self, number: int, size: int) -> None:
         for shift, radix in _digits(size):
-            self._coder.encode((number >> shift) % radix, stream.model.Uniform(radix))
+            self._coder.encode((number >> shift) % radix, _constriction().model.Uniform(radix))
 
 
 class Decoder:
@@ -148,7 +162,9 @@ class Decoder:
         if len(payload) % _WORD.itemsize:
             raise FormatError("the data is cut short: a payload is whole words of four bytes")
         self.predictor = predictor
-        self._coder = stream.queue.RangeDecoder(np.frombuffer(payload, _WORD).astype(np.uint32))
+        self._coder = _constriction().queue.RangeDecoder(
+            np.frombuffer(payload, _WORD).astype(np.uint32)
+        )
 
     @overload
     def decode(self) -> int: ...
@@ -181,5 +197,5 @@ class Decoder:
     def _decode_uniform(self, size: int) -> int:
         number = 0
         for shift, radix in _digits(size):
-            number += self._decode_symbol(stream.model.Uniform(radix)) << shift
+            number += self._decode_symbol(_constriction().model.Uniform(radix)) << shift
         return number

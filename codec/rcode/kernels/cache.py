@@ -5,6 +5,7 @@ has an index that processes starting together can mix up. Here each kernel has o
 digest of all that its machine code depends on. The file holds a checksum and then a pickle.
 """
 
+import io
 import os
 import pickle
 import secrets
@@ -20,7 +21,7 @@ import numpy as np
 import platformdirs
 import xxhash
 from llvmlite.binding import ffi
-from numba.core import caching, compiler, compiler_lock, serialize
+from numba.core import caching, compiler, compiler_lock, environment, serialize
 from numba.core.runtime import rtsys
 
 from rcode.kernels import compiling, forking, sources
@@ -62,7 +63,7 @@ class _KernelCache(caching.NullCache):
         # Numba's own cache calls `context.refresh()` here, which imports the whole compiler.
         rtsys.initialize(context)
         try:
-            saved = pickle.loads(_read(self._path(signature, context.codegen())))
+            saved = _Unpickler(io.BytesIO(_read(self._path(signature, context.codegen())))).load()
             return compiler.CompileResult._rebuild(context, *saved)
         except Exception:
             for listener in compiling.on_compile:
@@ -92,6 +93,21 @@ class _KernelCache(caching.NullCache):
         if sources.UNKNOWN in identity:  # a record's digest is in the signature
             raise ValueError(f"the source of {function.__name__} is missing, or has just changed")
         return folder() / f"{function.__name__}-{xxhash.xxh3_128_hexdigest(identity.encode())}.nbc"
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return _environment if found is environment._rebuild_env else found
+
+
+def _environment(module: str, constants: list[Any], name: str) -> Any:
+    """The constants of a function inside a kernel, without importing that function's module.
+
+    Only object mode reads the module's globals. For NumPy's functions the import would bring in
+    most of the compiler and SciPy, which takes longer than all else in a short run.
+    """
+    return environment._rebuild_env(module if module in sys.modules else __name__, constants, name)
 
 
 def _checksum(path: Path, pickled: bytes) -> bytes:

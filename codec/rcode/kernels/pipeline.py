@@ -1,14 +1,31 @@
 """Runs jobs on threads and hands back their results in order."""
 
 import operator
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from rcode.kernels.cores import default_threads
+
 Result = TypeVar("Result")
+
+# The data of all the jobs that a pipeline holds. A model works in about three times its data.
+MAX_BYTES_IN_FLIGHT = 256 << 20
+_USUAL_JOB_BYTES = 24 << 20  # a full block
+
+
+@dataclass
+class SizedJob(Generic[Result]):
+    """A job that tells the bytes of data it works on. Any other counts as a full block."""
+
+    run: Callable[[], Result]
+    size: int
+
+    def __call__(self) -> Result:
+        return self.run()
 
 
 def check_threads(threads: int | None) -> None:
@@ -16,14 +33,8 @@ def check_threads(threads: int | None) -> None:
         raise ValueError(f"threads must be at least 1, or None for all cores, not {threads}")
 
 
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 class Pipeline(Generic[Result]):
-    """Holds at most one job more than it has threads, which bounds the memory in use.
+    """Holds at most one job more than it has threads, or than fit in MAX_BYTES_IN_FLIGHT.
 
     Each pipeline has threads of its own, so none are shared among callers or lost in a fork. A
     job that turns out to be the only one runs on the caller's thread, unless the pipeline is
@@ -36,7 +47,8 @@ class Pipeline(Generic[Result]):
         self._threads = threads
         self._pool: ThreadPoolExecutor | None = None
         self._waiting: deque[Callable[[], Result]] = deque()
-        self._running: deque[Future[Result]] = deque()
+        self._running: deque[tuple[Future[Result], int]] = deque()
+        self._bytes_in_flight = 0
 
     def put(self, job: Callable[[], Result]) -> list[Result]:
         """Add a job, and return the results that had to be awaited to make room for it."""
@@ -44,18 +56,24 @@ class Pipeline(Generic[Result]):
         may_be_alone = not self._pool and len(self._waiting) == 1
         if may_be_alone and self._threads != 1 and not self._is_eager:
             return []
-        self._threads = self._threads or usable_cores()
+        self._threads = self._threads or default_threads()
         # Pools take no more work once the main thread has ended.
         if self._threads == 1 or not threading.main_thread().is_alive():
             return list(self.drain())
         self._pool = self._pool or ThreadPoolExecutor(self._threads, "rcode")
         while self._waiting:
-            self._running.append(self._pool.submit(self._waiting.popleft()))
-        return [self._running.popleft().result()] if len(self._running) > self._threads else []
+            job = self._waiting.popleft()
+            size = job.size if isinstance(job, SizedJob) else _USUAL_JOB_BYTES
+            self._running.append((self._pool.submit(job), size))
+            self._bytes_in_flight += size
+        results = []
+        while len(self._running) > self._threads or self._is_over_budget():
+            results.append(self._await_oldest())
+        return results
 
     def drain(self) -> Iterator[Result]:
         while self._running:
-            yield self._running.popleft().result()
+            yield self._await_oldest()
         while self._waiting:
             yield self._waiting.popleft()()
 
@@ -63,6 +81,15 @@ class Pipeline(Generic[Result]):
         """Drop the jobs that have not begun, without waiting for the others."""
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _is_over_budget(self) -> bool:
+        """Two jobs may always run, however large."""
+        return self._bytes_in_flight > MAX_BYTES_IN_FLIGHT and len(self._running) > 1
+
+    def _await_oldest(self) -> Result:
+        future, size = self._running.popleft()
+        self._bytes_in_flight -= size
+        return future.result()
 
 
 def in_order(jobs: Iterable[Callable[[], Result]], threads: int | None) -> Iterator[Result]:
