@@ -1,0 +1,168 @@
+"""Finds the matcher's parameters that best predict a batch's tokens, by trials on a sample."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rcode.format.packing import deflate
+from rcode.format.packing import matcher as matching
+from rcode.format.packing.batch import Batch, int64
+from rcode.format.packing.deflate import Parse
+from rcode.format.packing.huffman import STORED
+from rcode.format.packing.matcher import LOW
+from rcode.format.packing.parameters import (
+    LAZY,
+    LIBDEFLATE,
+    LITERALS,
+    LONGEST,
+    RUNS,
+    WINDOW,
+    ZLIB,
+    ZLIB_NG,
+    Parameters,
+)
+from rcode.kernels.jit import kernel
+
+_LEVELS = (6, 9, 1, 4, 5, 2, 3, 7, 8)  # the commonest first
+_STRETCH_TOKENS = 1024  # about as slow to predict as the window before them is to hash
+_MOST_STRETCHES = 32
+_SAMPLED_SHARE = 32
+_FIRST_MISSES = 12  # a trial of the first round ends after this many
+_FINALISTS = 4
+_TOKENS_A_MISS = 2000  # a miss costs about 4 bytes, so this rate is about 0.1% of the stream
+_ZLIB_MARGIN = WINDOW - ZLIB[0].reach
+_FILTERED_SHORTEST = 6
+
+
+def likeliest(parse: Parse, batch: Batch) -> Parameters:
+    shortest, farthest = _extremes(parse.tokens)
+    if farthest == 0:
+        return LITERALS
+    stretches = _stretches(parse.blocks, batch)
+    sampled = int(stretches[:, 1].sum())
+
+    def trial(parameters: Parameters, most_misses: int) -> tuple[int, int]:
+        """The tokens left untried, and the misses."""
+        matchers = matching.new(parameters)
+        tried, misses = _try(matchers, batch.plain, parse.tokens, stretches, most_misses)
+        return sampled - tried, misses
+
+    scores = {}
+    for candidate in _candidates(parse.blocks, batch, shortest, farthest):
+        if candidate not in scores:
+            scores[candidate] = trial(candidate, _FIRST_MISSES)
+            if scores[candidate] <= (0, 0):
+                return candidate
+    ranked = sorted(scores, key=scores.__getitem__)
+    best = ranked[0]
+    least = scores[best][1] if scores[best][0] == 0 else trial(best, sampled)[1]
+
+    def challenge(candidates: list[Parameters]) -> None:
+        nonlocal best, least
+        for candidate in candidates:
+            if least * _TOKENS_A_MISS > sampled and (score := trial(candidate, least)) < (0, least):
+                best, least = candidate, score[1]
+
+    challenge(ranked[1:_FINALISTS])
+    if not best.multiplier:  # zlib's memLevel, where no full block gave it away
+        challenge([best._replace(hash_bits=bits) for bits in range(16, 7, -1)])
+    return best
+
+
+def _candidates(
+    blocks: np.ndarray, batch: Batch, shortest: int, farthest: int
+) -> Iterator[Parameters]:
+    """The presets, amended by what the tokens and blocks give away."""
+    if farthest == 1:
+        yield RUNS
+    reach = max(1 << (farthest + _ZLIB_MARGIN - 2).bit_length(), 512) - _ZLIB_MARGIN
+    if np.diff(batch.plain_edges).max() <= 2 * reach or reach > WINDOW:
+        reach = ZLIB[0].reach
+    # zlib's blocks have 2^(memLevel + 6) - 1 tokens, and its hash memLevel + 7 bits.
+    counted = blocks["tokens"][(blocks["extent"] == deflate.COUNTED) & (blocks["kind"] != STORED)]
+    full = int(counted.max(initial=0))
+    bits = full.bit_length() + 1 if 127 <= full < WINDOW and full & (full + 1) == 0 else 15
+    zlib = []
+    for level in _LEVELS:
+        preset = ZLIB[level - 1]._replace(reach=reach)
+        if preset.parse == LAZY and shortest >= _FILTERED_SHORTEST:
+            preset = preset._replace(shortest=_FILTERED_SHORTEST)
+        # GNU gzip has the blocks of memLevel 9 and the hash of 8.
+        zlib += [preset._replace(hash_bits=width) for width in (min(bits, 15), bits)]
+    zlib_ng = [ZLIB_NG[level - 1]._replace(reach=reach) for level in _LEVELS]
+    libdeflate = [LIBDEFLATE[level - 1] for level in _LEVELS]
+    if farthest > WINDOW - _ZLIB_MARGIN + 1:
+        yield from libdeflate + zlib + zlib_ng
+    elif 3 < shortest < _FILTERED_SHORTEST:
+        yield from zlib_ng + libdeflate + zlib
+    else:
+        yield from zlib + libdeflate + zlib_ng
+
+
+def _stretches(blocks: np.ndarray, batch: Batch) -> np.ndarray:
+    """The ends of some blocks, in rows of: end token, tokens, end position, floor, match limit."""
+    is_last = blocks["sequel"] != deflate.MORE
+    streams = np.cumsum(is_last) - is_last
+    starts = np.append(0, blocks["end"][:-1])
+    floors = np.maximum.accumulate(starts * (np.append(False, is_last[:-1]) | blocks["forgets"]))
+    limits = np.where(
+        blocks["extent"] == deflate.FLUSHED, blocks["end"], batch.plain_edges[streams + 1]
+    )
+    counts = np.where(blocks["kind"] == STORED, 0, blocks["tokens"]).astype(np.int64)
+    total = int(counts.sum())
+    wanted = max(total // _SAMPLED_SHARE, 4 * _STRETCH_TOKENS)
+    usual = min(int(counts.max()), _STRETCH_TOKENS)
+    number = min(wanted // usual, _MOST_STRETCHES)
+    marks = (2 * np.arange(number) + 1) * total // (2 * number)
+    chosen = np.unique(np.searchsorted(np.cumsum(counts), marks, side="right"))
+    taken = np.minimum(counts, min(wanted, _MOST_STRETCHES * _STRETCH_TOKENS) // len(chosen))
+    columns = (blocks["first_token"] + counts, taken, blocks["end"], floors, limits)
+    return np.stack([column[chosen] for column in columns], axis=1).astype(np.int64)
+
+
+@kernel
+def _extremes(tokens: np.ndarray) -> tuple[int, int]:
+    """The least length of a match and the greatest distance."""
+    shortest, greatest = np.uint32(LONGEST), np.uint32(0)
+    for index in range(len(tokens)):
+        token = tokens[index]
+        shortest = min(shortest, np.uint32(token & LOW if token > LOW else LONGEST))
+        greatest = max(greatest, token)
+    return int(shortest), int(greatest >> 16)
+
+
+@kernel
+def _try(
+    matchers: np.ndarray, plain: np.ndarray, tokens: np.ndarray, stretches: np.ndarray, most: int
+) -> tuple[int, int]:
+    """How many tokens were tried before the misses passed `most`, and the misses."""
+    matcher, tried, misses = matchers[0], 0, 0
+    for row in range(len(stretches)):
+        stop, count, position, floor, limit = stretches[row]
+        first = index = stop - count
+        for token in tokens[first:stop]:
+            position -= token & LOW
+        matching.restart(matcher, position, floor)
+        # Fill the chains as the real tokens of the window before would have.
+        oldest = max(position - WINDOW, floor, matcher.inserted)
+        if matcher.most_inserted == LONGEST:
+            matcher.inserted = oldest
+        else:
+            while index > 0 and position > oldest:
+                index -= 1
+                position -= tokens[index] & LOW
+            matcher.inserted = max(matcher.inserted, min(position, oldest))
+            for token in tokens[index:first]:
+                if token > LOW:
+                    matching.insert_through(matcher, plain, position)
+                    matching.pass_over(matcher, position, int64(token & LOW))
+                position += token & LOW
+        index = matching.follow(matcher, plain, limit, tokens, first, stop, int64(-1))
+        while matcher.missed:
+            misses += 1
+            if misses > most:
+                return tried + index - first, misses
+            matching.correct(matcher, int64(tokens[index]))
+            index = matching.follow(matcher, plain, limit, tokens, index + 1, stop, int64(-1))
+        tried += count
+    return tried, misses
