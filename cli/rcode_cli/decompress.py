@@ -55,7 +55,9 @@ class _Decompressing(NamedTuple):
                 write(part)
         for loss in losses:
             messages.say(f"{source.name}: {damage.describe(loss)}")
-        return not losses
+        if not losses and not data.status.is_finished:
+            messages.say(f"{source.name}: it is {loading.UNFINISHED}")
+        return not losses and data.status.is_finished
 
     def verify(self, source: Input, output: BinaryIO) -> None:
         """Every block was checked against its checksum as it was decoded."""

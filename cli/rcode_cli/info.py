@@ -47,12 +47,15 @@ def _as_dict(name: str, found: Info) -> dict[str, Any]:
         "file": name,
         "original_bytes": found.original_bytes,
         "compressed_bytes": found.compressed_bytes,
+        "finished": found.is_finished,
         "frames": frames,
     }
 
 
 def _lines(name: str, found: Info, verbose: bool) -> Iterator[str]:
     yield f"{name}: {messages.sizes(found.original_bytes, found.compressed_bytes)}"
+    if not found.is_finished:
+        yield "  unfinished: its writer is still at work or was stopped"
     shown = found.frames if verbose else found.frames[:_MOST_FRAMES]
     number = 0
     for frame in shown:

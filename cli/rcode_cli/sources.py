@@ -1,15 +1,17 @@
 """The files that a command was given."""
 
 import contextlib
+import io
 import os
 import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import click
 
+from rcode.api import files
 from rcode_cli import messages
 
 SUFFIX = ".rcd"
@@ -81,6 +83,9 @@ def _opened(name: str) -> Iterator[Input]:
     path = None if name == STANDARD else Path(name)
     if path and path.is_dir():
         raise ValueError("it is a folder: use -r to go through it")
+    stream: Any
     with path.open("rb") if path else contextlib.nullcontext(sys.stdin.buffer) as stream:
         status = os.fstat(stream.fileno())
+        if not stream.seekable():
+            stream = io.BufferedReader(files.Pipe(stream.raw))
         yield Input(path, stream, status if stat.S_ISREG(status.st_mode) else None)

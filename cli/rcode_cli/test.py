@@ -41,6 +41,9 @@ def _test(source: sources.Input, threads: int | None, quiet: bool) -> bool:
             for line in (f"{first} ({error})", *others):
                 messages.say(f"{source.name}: {line}")
             return False
+    if not data.status.is_finished:
+        messages.say(f"{source.name}: it is {loading.UNFINISHED}; that much is sound")
+        return False
     if not quiet:
         click.echo(f"{messages.printable(source.name)}: OK")
     return True

@@ -5,12 +5,13 @@ import errno
 import os
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
 import click
 
-from rcode.api import atomic
+from rcode.api import atomic, files
 from rcode.format import wire
 from rcode_cli import messages, options, sources
 from rcode_cli.progress import Progress
@@ -101,17 +102,22 @@ def _transfer(source: Input, request: Request, direction: Direction) -> bool:
         if direction.compresses and output.isatty():
             raise ValueError("compressed data is not written to a terminal: use -o or a pipe")
         with Progress(source, request.quiet or output.isatty()) as bar:
-            is_complete = direction.convert(source, lambda part: bar.advance(output.write(part)))
+            is_complete = direction.convert(source, partial(_write, output, bar))
         if removed:
             output.flush()
             direction.verify(source, output)
-            os.fsync(output.fileno())
+            atomic.sync(output)
     if removed and target and is_complete:
         _remove(removed, source, target)
     if not request.quiet and (request.verbose or (target and sys.stderr.isatty())):
         sizes = messages.sizes(source.size if direction.compresses else None, bar.written)
         messages.say(f"{source.name}: {sizes} in {target or 'standard output'}")
     return is_complete
+
+
+def _write(output: BinaryIO, bar: Progress, part: wire.Bytes) -> None:
+    files.write_fully(output, part)
+    bar.advance(len(part))
 
 
 def _target(source: Input, request: Request, direction: Direction) -> Path | None:
@@ -144,8 +150,8 @@ def _output(source: Input, target: Path | None, force: bool) -> Iterator[BinaryI
         if source.status and os.path.samestat(source.status, status):
             raise ValueError("the output would overwrite the input")
     if target is None:
-        # A buffer of our own fails here, and not again when Python exits.
-        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        # Without Python's buffer a write fails here, and not again when Python exits.
+        with open(sys.stdout.fileno(), "wb", buffering=0, closefd=False) as output:
             yield output
     elif atomic.is_device(target):
         if target.is_block_device():
@@ -171,14 +177,10 @@ def _refuse_overwriting(target: Path, force: bool) -> None:
 
 
 def _remove(path: Path, source: Input, target: Path) -> None:
-    if os.name == "posix":  # the output's name must be on disk too
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    atomic.sync_name(target)
     if not source.status or _version(path.stat()) != _version(source.status):
         raise ValueError("it changed while it was being read, so it was not removed")
+    source.stream.close()  # Windows removes no file that is open
     path.unlink()
 
 

@@ -12,7 +12,7 @@ from rcode.api.array_reader import ArrayReader
 from rcode.api.inspection import info
 from rcode.api.loading import decompress, load
 from rcode.api.streams import open as open  # not in __all__, where it would hide the built-in
-from rcode.errors import FormatError
+from rcode.errors import FormatError, UnfinishedWarning
 
 if TYPE_CHECKING:
     from rcode.api.array_writer import ArrayWriter
@@ -60,6 +60,7 @@ __all__ = [
     "ArrayReader",
     "ArrayWriter",
     "FormatError",
+    "UnfinishedWarning",
     "compress",
     "decompress",
     "info",

@@ -26,7 +26,7 @@ def test_rows_appended_in_several_sittings_load_as_one_array(path):
         for reused[...] in array[3:20]:
             writer.append(reused)
         writer.flush()
-        assert_identical(rcode.load(path), array[:20])
+        assert_identical(rcode.ArrayReader(path)[:], array[:20])
         writer.extend(array[20:25])
     with small_blocks(7), rcode.ArrayWriter(path, "a") as writer:
         writer.extend(array[25:])
@@ -41,7 +41,7 @@ def test_tiny_rows_share_a_block(path):
     with rcode.ArrayWriter(path) as writer:
         for row in array:
             writer.append(row)
-    assert path.stat().st_size <= len(rcode.compress(array)) + 4
+    assert path.stat().st_size <= len(rcode.compress(array)) + 24  # mostly the marks
 
 
 def test_a_writer_without_rows_leaves_an_empty_array_that_can_grow(path):
@@ -71,8 +71,8 @@ def test_a_failed_write_does_not_leave_a_file_that_passes_for_whole():
             pytest.raises(MemoryError),
         ):
             writer.extend(counts(10))
-    with pytest.raises(rcode.FormatError, match="cut short"):
-        rcode.decompress(file.getvalue())
+    with pytest.warns(rcode.UnfinishedWarning):
+        assert_identical(rcode.decompress(file.getvalue()), counts(40))
 
 
 @pytest.mark.parametrize("data", [b"bytes", counts(3, 4).T, npy_bytes(counts(3)), np.array(1)])

@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 import tarfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
@@ -42,7 +44,8 @@ def test_flush_makes_everything_so_far_readable(path):
     with rcode.open(path, "wb") as file:
         file.write(b"early")
         file.flush()
-        assert rcode.decompress(path.read_bytes()) == b"early"
+        with pytest.warns(rcode.UnfinishedWarning):
+            assert rcode.decompress(path.read_bytes()) == b"early"
         file.write(b" late")
     assert rcode.decompress(path.read_bytes()) == b"early late"
 
@@ -203,3 +206,58 @@ def test_save_spares_a_read_only_file(path, monkeypatch):
     with pytest.raises(PermissionError):
         rcode.save(path, counts(3))
     assert path.read_bytes() == b"kept"
+
+
+def test_open_is_like_gzip_on_empty_files_and_pipes(path):
+    path.touch()
+    assert rcode.open(path).read() == rcode.open(Pipe(b"")).read() == b""
+    only_reads = mock.Mock(["read"], read=io.BytesIO(rcode.compress(bytes(range(256)) * 99)).read)
+    with rcode.open(only_reads) as file:
+        assert (file.seek(20_000), file.read(1), file.tell()) == (20_000, b" ", 20_001)
+        with pytest.raises(io.UnsupportedOperation):
+            file.seek(0)
+
+
+def test_fileno_is_that_of_the_compressed_file_and_cannot_spoil_it(path):
+    for mode in ("wb", "at", "rb"):
+        with rcode.open(path, mode) as file:
+            assert os.path.samestat(os.fstat(file.fileno()), path.stat())
+            with pytest.raises(OSError, match="descriptor"):
+                os.write(file.fileno(), b"past the encoder")
+    with path.open("rb") as raw, rcode.open(raw) as file:
+        assert (file.fileno(), file.read()) == (raw.fileno(), b"")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
+@pytest.mark.parametrize("buffering", [0, -1])
+def test_a_pipe_that_does_not_block_is_waited_for(buffering):
+    ends, data = os.pipe(), noise(300_000).tobytes()
+    for end in ends:
+        os.set_blocking(end, False)
+
+    def write():
+        with os.fdopen(ends[1], "wb", buffering) as pipe, rcode.open(pipe, "wb") as file:
+            for _ in range(2):
+                time.sleep(0.02)
+                file.write(data)
+                file.flush()
+
+    with ThreadPoolExecutor() as pool, os.fdopen(ends[0], "rb", buffering) as pipe:
+        written = pool.submit(write)
+        assert rcode.open(pipe).read() == 2 * data
+    written.result()
+
+
+def test_max_bytes_bounds_the_members_of_an_archive():
+    np.savez_compressed(archive := io.BytesIO(), zeros=np.zeros(2**22, np.uint8))
+    blob = rcode.compress(archive.getvalue())
+    with pytest.raises(rcode.FormatError, match="limit"):
+        rcode.load(io.BytesIO(blob), max_bytes=2**21)
+    assert rcode.load(io.BytesIO(blob), max_bytes=2**23)["zeros"].shape == (2**22,)
+    lying = archive.getvalue().replace((2**22 + 128).to_bytes(4, "little"), b"\0\0\1\0")
+    with pytest.raises(rcode.FormatError, match="damaged"):
+        rcode.load(io.BytesIO(rcode.compress(lying)), max_bytes=2**21)
+
+
+def test_exact_is_there_after_a_plain_import():
+    subprocess.run([sys.executable, "-c", "import rcode; rcode.exact.log"], check=True)

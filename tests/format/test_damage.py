@@ -11,7 +11,7 @@ from frames import blocks_of, counts, flipped, in_blocks, noise, npy_bytes, smal
 from processes import python
 from rcode.api import loading
 from rcode.format.catalog import Model
-from rcode.format.container import salvage
+from rcode.format.container import marks, salvage
 from rcode.format.container.source import Source
 
 
@@ -49,6 +49,7 @@ def test_every_truncation_is_refused(name):
 
 
 @pytest.mark.parametrize("name", FRAMES)
+@pytest.mark.filterwarnings("ignore::rcode.UnfinishedWarning")
 def test_every_flipped_bit_is_refused_or_harmless(name):
     blob = FRAMES[name]()
     expected = restore(blob)
@@ -135,7 +136,7 @@ def test_salvage_names_neighbouring_blocks_apart():
 
 
 def test_salvage_keeps_the_rows_of_a_writer_that_died():
-    data, [loss] = salvaged(appended()[:-3])
+    data, [loss] = salvaged(appended()[: blocks_of(appended())[2].payload_end - 3])
     assert data == npy_bytes(counts(6, 4)[:4])
     assert (loss.number, loss.start, loss.stop) == (3, 32, None)
 
@@ -156,7 +157,7 @@ def test_salvage_guesses_the_header_of_a_stream():
     file = io.BytesIO()
     with small_blocks(8), rcode.open(file, "wb") as writer:
         writer.write(noise(128))
-    data, [loss] = salvaged(flipped(file.getvalue(), 2))
+    data, [loss] = salvaged(flipped(file.getvalue(), marks.PROMISE_BYTES + 2))
     assert data == bytes(64) + noise(128)[64:].tobytes()
     assert (loss.start, loss.stop) == (0, 64)
 

@@ -33,7 +33,7 @@ def test_an_invalid_file_is_refused_for_its_cause(path):
 
 def test_the_files_cover_the_format():
     blocks = [block for blob in FILES.values() for block in blocks_of(blob)]
-    assert {block.header.kind for block in blocks} == set(Kind)
+    assert {block.header.kind for block in blocks} == set(Kind) - {Kind.MARK}
     assert {block.form for block in blocks} == set(Form)
     assert {block.model for block in blocks} == set(Model)
     with (

@@ -27,6 +27,9 @@ class ArrayReader:
 
     A Fortran-order array has a part of every row in every block, so each read of one decodes all
     of it. A reader that was given a path can be pickled, and used after a fork.
+
+    It holds the rows that were in the file when it was opened. `is_finished` is false if their
+    writer had not closed the file.
     """
 
     def __init__(
@@ -45,6 +48,9 @@ class ArrayReader:
             items.check_whole(self._item)
             if self._path:
                 loading.refuse_more(found)
+            else:
+                items.pass_closing_mark(self._source)
+            self.is_finished = self._source.status.is_finished
             self._resources = contextlib.ExitStack() if self._path else resources.pop_all()
         self.shape = self._item.shape
         self.dtype = self._item.header.dtype

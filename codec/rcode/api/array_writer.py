@@ -1,14 +1,15 @@
 """An array on disk that grows along its first axis."""
 
 import contextlib
-import io
-from typing import Any, BinaryIO, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from rcode.api import files, gate, saving
-from rcode.api.appending import Appender, close_at_exit
-from rcode.encoder import split, writing
+from rcode.api.appending import Appender, close_at_exit, interrupt_postponed
+from rcode.api.destination import Destination
+from rcode.api.resuming import Resumption
+from rcode.encoder import split
 from rcode.format.container import dtypes, items
 from rcode.format.container.header import Header, Kind
 from rcode.kernels.pipeline import check_threads
@@ -18,8 +19,9 @@ from rcode.levels import Level
 class ArrayWriter:
     """Writes rows as they arrive: a detector's frames, say. `rcode.load` reads them as one array.
 
-    `mode` is "w" to replace a file, "x" to refuse to, or "a" to go on with the array in it. The
-    first rows fix the dtype and the shape of a row. The other options are those of `compress`.
+    `mode` is "w" to replace a file, "x" to refuse to, or "a" to go on with the array in it, even
+    if its writer was killed. The first rows fix the dtype and the shape of a row. The other options
+    are those of `compress`.
     """
 
     _is_closed = True
@@ -39,21 +41,20 @@ class ArrayWriter:
         check_threads(threads)
         settings = saving.settings_for(level, family, predictor)
         with contextlib.ExitStack() as resources:
-            stream = resources.enter_context(
-                files.opened(file, "a+b" if mode == "a" else mode + "b")
-            )
+            destination = Destination(file, mode, holds_rows=True)
+            resources.callback(destination.close)
             # The header of the next frame, once the rows' dtype and shape are known.
-            self._header = _sequel(stream) if mode == "a" else None
-            self._resources = resources.pop_all()
-        self._appender = Appender(stream, settings, threads)
-        self._coded_bytes = self._header.nbytes if self._header else 0
-        self._pending = bytearray()
+            self._header = _sequel(destination.resumption)
+            destination.begin()
+            resources.pop_all()
+        self._appender = Appender(destination, settings, threads)
+        self._rows = self._header.shape[0] if self._header else 0
+        self._pending = bytearray()  # whole rows
         self._is_closed = False
         close_at_exit(self)
 
     def __len__(self) -> int:
-        size = self._coded_bytes + len(self._pending)
-        return size // self._header.row_bytes if self._header else 0
+        return self._rows
 
     def __enter__(self) -> Self:
         return self
@@ -62,7 +63,8 @@ class ArrayWriter:
         self.close()
 
     def __del__(self) -> None:
-        self.close()
+        if not self._is_closed:
+            self._close(spares_old_file=not self._appender.destination.has_replaced)
 
     def append(self, row: Any) -> None:
         """Add one row. It is copied, so the caller may reuse its memory."""
@@ -78,47 +80,62 @@ class ArrayWriter:
             raise ValueError(f"rows must have shape {header.shape[1:]}, not {array.shape[1:]}")
         if array.dtype != header.dtype:
             raise TypeError(f"rows must have dtype {header.dtype}, not {array.dtype}")
+        if dtypes.metadata_of(array.dtype) not in ({}, dtypes.metadata_of(header.dtype)):
+            raise TypeError(
+                "the rows' dtype has metadata that the file's lacks, and it would be lost: pass"
+                " rows.view(numpy.lib.format.drop_metadata(rows.dtype))"
+            )
         settings = self._appender.settings
-        capacity = split.most_values(header.dtype, settings) * header.dtype.itemsize
-        if len(self._pending) + array.nbytes <= capacity:
+        most = split.most_values(header.dtype, settings) * header.dtype.itemsize
+        batch_rows = max(most // header.row_bytes, 1)
+        if len(self._pending) // header.row_bytes + len(array) < batch_rows:
             self._appender.check_usable()
-            self._pending += split.content_of(array).data
+            self._gather(array)
             return
         with self._appender.guarded():
-            for content in split.contents(array, settings):
-                if len(self._pending) + content.size > capacity:
-                    self._code_pending(header)
-                self._pending += content.data
+            while len(array):
+                room = batch_rows - len(self._pending) // header.row_bytes
+                self._gather(array[:room])
+                if len(array) >= room:
+                    self._code_pending(header, is_ending=False)
+                array = array[room:]
 
     def flush(self) -> None:
-        """Make all rows so far readable. It ends a block, and small blocks compress less well."""
+        """Put all rows so far on the disk. It ends a block, and small blocks compress less well."""
+        if not self._is_closed:
+            self._flush()
+
+    def close(self) -> None:
+        """Put all rows on the disk, and mark the file as finished."""
+        if not self._is_closed:
+            self._close(self._appender.spares_old_file)
+
+    def _close(self, spares_old_file: bool) -> None:
+        self._is_closed = True
+        with contextlib.closing(self._appender) as appender:
+            if appender.is_usable and (self._rows or not spares_old_file):
+                with interrupt_postponed():
+                    self._flush()
+                    appender.finish()
+
+    def _flush(self) -> None:
         if header := self._header:
             with self._appender.guarded():
                 if self._pending or header.kind == Kind.ROWS:
-                    self._code_pending(header)
+                    self._code_pending(header, is_ending=True)
                 self._appender.end_frame()
                 self._header = Header(Kind.MORE_ROWS, header.dtype, (len(self), *header.shape[1:]))
 
-    def close(self) -> None:
-        if self._is_closed:
-            return
-        self._is_closed = True
-        with self._resources:
-            if not self._appender.is_usable:
-                return
-            if not self._header:
-                writing.write_array(_NO_ROWS, self._appender.write, saving.settings_for(), 1)
-            self.flush()
+    def _gather(self, rows: np.ndarray) -> None:
+        self._pending += split.content_of(rows).data
+        self._rows += len(rows)
 
-    def _code_pending(self, header: Header) -> None:
-        frame = self._appender.frame(header)
-        if self._pending:
-            frame.add_values(np.frombuffer(self._pending, np.uint8))
-            self._coded_bytes += len(self._pending)
-            self._pending = bytearray()
-
-
-_NO_ROWS = np.array([])  # what a writer leaves that was never given a row
+    def _code_pending(self, header: Header, is_ending: bool) -> None:
+        frame = self._appender.frame(header, is_ending)
+        shape = (len(self._pending) // header.row_bytes, *header.shape[1:])
+        rows, self._pending = np.ndarray(shape, header.dtype, self._pending), bytearray()
+        for content in split.contents(rows, self._appender.settings):
+            frame.add_values(content)
 
 
 def _first_header(array: np.ndarray) -> Header:
@@ -129,17 +146,13 @@ def _first_header(array: np.ndarray) -> Header:
     return header
 
 
-def _sequel(stream: BinaryIO) -> Header | None:
-    """The header that continues the file's last array. The file is left at its end."""
-    if not stream.seek(0, io.SEEK_END):
+def _sequel(resumption: Resumption | None) -> Header | None:
+    """The header that continues the file's last array, if it has one."""
+    if not resumption:
+        raise ValueError("mode 'a' must read the file: pass its path, or open it with 'a+b'")
+    if not (last := resumption.last):
         return None
-    stream.seek(0)
-    with files.open_source(stream) as source:
-        *earlier, last = items.items(source)
     header = Header(Kind.MORE_ROWS, last.header.dtype, last.shape)
     if last.header.kind not in items.EXTENSIBLE_KINDS or not (last.shape and header.row_bytes):
         raise ValueError("rows can be added only to a C-order array from save or ArrayWriter")
-    if not earlier and (header.dtype, header.shape) == (_NO_ROWS.dtype, _NO_ROWS.shape):
-        stream.truncate(stream.seek(0))
-        return None
     return header

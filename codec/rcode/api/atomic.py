@@ -1,11 +1,14 @@
 """Files that appear whole or not at all."""
 
 import contextlib
+import errno
 import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
+
+from rcode.api import locking
 
 _PRIVATE = 0o600
 _ORDINARY = 0o666  # less the umask
@@ -20,20 +23,33 @@ def is_device(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def replacing(path: Path, like: os.stat_result | None) -> Iterator[BinaryIO]:
-    """A new file, which replaces `path` unless there is an error.
+def replacing(
+    path: Path, like: os.stat_result | None, locked: locking.LockedFile | None = None
+) -> Iterator[BinaryIO]:
+    """A new file, which takes the name `path` unless there is an error.
 
-    With `like` it is private until it is whole, and then gets that owner, group and mode.
+    It is synced before it replaces an old file, and never replaces one that a writer has open,
+    unless that is the caller's own `locked`. With `like` it is private until it is whole, and
+    then gets that owner, group and mode.
     """
+    if not locked:
+        with locking.without_writer(path):  # refuse before the work, as well as after it
+            pass
     temporary = path.with_name(f".rcode-{os.urandom(8).hex()}.tmp")
     mode = _PRIVATE if like else _ORDINARY
     _unfinished.add(temporary)
     try:
         with open(temporary, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
+            if os.path.lexists(path):
+                sync(file)
         if like:
             _share_like(like, temporary)
-        temporary.replace(path)
+        if locked:
+            locked.replace(temporary, path)
+        else:
+            with locking.without_writer(path):
+                temporary.replace(path)
     except OSError as error:
         if error.filename == str(temporary):
             error.filename = str(path)
@@ -42,6 +58,30 @@ def replacing(path: Path, like: os.stat_result | None) -> Iterator[BinaryIO]:
         with contextlib.suppress(OSError):
             temporary.unlink()
         _unfinished.discard(temporary)
+
+
+def sync(file: IO[bytes]) -> None:
+    """Wait until the file's bytes are on the disk."""
+    file.flush()
+    _sync(file.fileno())
+
+
+def sync_name(path: Path) -> None:
+    """Wait until the file's name is on the disk, where a folder can be opened."""
+    with contextlib.suppress(PermissionError):  # always so on Windows
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            _sync(folder)
+        finally:
+            os.close(folder)
+
+
+def _sync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # of file systems that cannot sync
+            raise
 
 
 def _share_like(status: os.stat_result, path: Path) -> None:
@@ -59,4 +99,5 @@ def _share_like(status: os.stat_result, path: Path) -> None:
 def discard_unfinished() -> None:
     """For a program that is about to be killed."""
     for temporary in list(_unfinished):
-        temporary.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            temporary.unlink()

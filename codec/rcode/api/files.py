@@ -1,9 +1,9 @@
 """Where data comes from and goes to: paths, open files and buffers."""
 
 import contextlib
-import errno
 import io
 import os
+import selectors
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeGuard
@@ -30,8 +30,11 @@ def opened(file: Any, mode: str) -> contextlib.AbstractContextManager[Any]:
 
 @contextlib.contextmanager
 def open_source(file: File) -> Iterator[Source]:
-    with opened(file, "rb") as stream, contextlib.closing(FileSource(stream)) as source:
-        yield source
+    with opened(file, "rb") as stream:
+        can_seek = hasattr(stream, "seekable") and stream.seekable()
+        readable: Any = stream if can_seek else Pipe(stream)
+        with contextlib.closing(FileSource(readable)) as source:
+            yield source
 
 
 def flat_bytes(data: Any) -> wire.Bytes:
@@ -44,16 +47,58 @@ def flat_bytes(data: Any) -> wire.Bytes:
     return view.cast("B") if view.c_contiguous and view.nbytes else view.tobytes()
 
 
-def write_fully(file: BinaryIO, data: bytes) -> None:
-    """An unbuffered file may take less than it is given, and says so only by its count."""
-    if not isinstance(file, io.RawIOBase):
-        file.write(data)
-        return
-    rest = memoryview(data)
-    while rest:
-        if not (count := file.write(rest)):
-            raise BlockingIOError(errno.EAGAIN, "the file takes no more data")
-        rest = rest[count:]
+def write_fully(file: BinaryIO, data: wire.Bytes) -> None:
+    """An unbuffered file may take less than it is given, and a non-blocking one nothing."""
+    while len(data):
+        try:
+            count = file.write(data)
+            if not isinstance(file, io.RawIOBase):
+                return
+        except BlockingIOError as error:
+            count = getattr(error, "characters_written", 0)
+        if not count:
+            _wait(file, selectors.EVENT_WRITE)
+        data = memoryview(data)[count or 0 :]
+
+
+def flush_fully(file: BinaryIO) -> None:
+    while True:
+        try:
+            return file.flush()
+        except BlockingIOError:
+            _wait(file, selectors.EVENT_WRITE)
+
+
+class Pipe(io.RawIOBase):
+    """A file that cannot seek. If it does not block, running dry is not taken for its end."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return int(self._file.fileno())
+
+    def read(self, size: int = -1) -> bytes:
+        while size >= 0:
+            with contextlib.suppress(BlockingIOError):
+                if (data := self._file.read(size)) is not None:
+                    return data
+            _wait(self._file, selectors.EVENT_READ)
+        return self.readall()
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _wait(file: BinaryIO, event: int) -> None:
+    with selectors.DefaultSelector() as selector:
+        selector.register(file, event)
+        selector.select()
 
 
 def name_of(file: Any) -> Any:

@@ -34,7 +34,10 @@ class FrameInfo(NamedTuple):
 
 
 class Info(NamedTuple):
+    """`is_finished` is false while a writer has the file open, or if it never closed it."""
+
     frames: tuple[FrameInfo, ...]
+    is_finished: bool = True
 
     @property
     def blocks(self) -> tuple[BlockInfo, ...]:
@@ -62,7 +65,10 @@ def info(data: Any) -> Info:
         for header in reading.headers(source):
             frames.append(_frame_info(source, header, start))
             start = source.position
-        return Info(tuple(frames))
+        size = frames[-1].compressed_bytes + source.position - start  # with any closing mark
+        return Info(
+            (*frames[:-1], frames[-1]._replace(compressed_bytes=size)), source.status.is_finished
+        )
 
 
 def _frame_info(source: Source, header: Header, start: int) -> FrameInfo:

@@ -1,18 +1,26 @@
 """`decompress` and `load`, and compressed data as the file that it stands for."""
 
 import io
+import shutil
+import warnings
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from rcode.api.files import File, flat_bytes, is_path, open_source
-from rcode.errors import FormatError
+from rcode.errors import FormatError, UnfinishedWarning
 from rcode.format import wire
 from rcode.format.container import items, npy, reading
 from rcode.format.container.header import Kind
 from rcode.format.container.items import Item
 from rcode.format.container.source import Source
+
+UNFINISHED = (
+    "unfinished: its writer is still at work or was stopped, and only what had reached the file"
+    " was read"
+)
 
 _ZIP_MAGIC = b"PK\3\4"
 
@@ -28,7 +36,9 @@ def decompress(blob: Any, *, threads: int | None = None, max_bytes: int | None =
     than `max_bytes`.
     """
     source = Source(flat_bytes(blob))
-    return decode_items(source, list(items.items(source)), threads, max_bytes)
+    data = decode_items(source, list(items.items(source)), threads, max_bytes)
+    warn_if_unfinished(source)
+    return data
 
 
 def load(file: File, *, threads: int | None = None, max_bytes: int | None = None) -> Any:
@@ -43,13 +53,23 @@ def load(file: File, *, threads: int | None = None, max_bytes: int | None = None
         found = items.items(source)
         first = next(found)
         if first.header.kind == Kind.BYTES:
-            return _load_bytes(decode_items(source, [first, *found], threads, max_bytes))
-        end = source.position
+            data = decode_items(source, [first, *found], threads, max_bytes)
+            warn_if_unfinished(source)
+            return _load_bytes(data, max_bytes)
         if reads_all:
             refuse_more(found)
+        elif first.header.is_npy:
+            items.pass_closing_mark(source)
+        end = source.position
         array = decode_item(source, first, threads, max_bytes)
         source.position = end
+        warn_if_unfinished(source)
         return array
+
+
+def warn_if_unfinished(source: Source, stacklevel: int = 3) -> None:
+    if not source.status.is_finished:
+        warnings.warn(f"the file is {UNFINISHED}", UnfinishedWarning, stacklevel)
 
 
 def refuse_more(found: Iterator[items.Item]) -> None:
@@ -135,7 +155,31 @@ def _join_files(
     return joined.getvalue()
 
 
-def _load_bytes(data: bytes) -> Any:
+def _load_bytes(data: bytes, max_bytes: int | None) -> Any:
     if not data.startswith((npy.MAGIC, _ZIP_MAGIC)):
         raise ValueError("the file holds bytes and not an array: read it with rcode.open")
+    if max_bytes is not None and data.startswith(_ZIP_MAGIC):
+        data = _inflated(data, max_bytes)
     return np.load(io.BytesIO(data), allow_pickle=False)
+
+
+def _inflated(archive: bytes, max_bytes: int) -> bytes:
+    """The archive with its members unpacked. NumPy would unpack them without a limit."""
+    import zipfile
+
+    plain = io.BytesIO()
+    try:
+        with zipfile.ZipFile(io.BytesIO(archive)) as packed, zipfile.ZipFile(plain, "w") as out:
+            items.check_size(sum(member.file_size for member in packed.infolist()), max_bytes)
+            for member in packed.infolist():
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise FormatError("only deflate can be unpacked within a limit of max_bytes")
+                # Read in pieces, a member ends at the size that it declares.
+                with (
+                    packed.open(member) as old,
+                    out.open(member.filename, "w", force_zip64=True) as new,
+                ):
+                    shutil.copyfileobj(old, new)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise FormatError(f"the .npz file was damaged before it was compressed: {error}") from None
+    return plain.getvalue()

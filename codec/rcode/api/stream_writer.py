@@ -4,8 +4,11 @@ import contextlib
 import io
 from typing import Any
 
-from rcode.api import files
-from rcode.api.appending import Appender
+import numpy as np
+
+from rcode.api import files, gate
+from rcode.api.appending import Appender, interrupt_postponed
+from rcode.api.destination import Destination
 from rcode.encoder import split, writing
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.segments import segments
@@ -22,14 +25,16 @@ class StreamWriter(io.BufferedIOBase):
         self, file: files.File, action: str, settings: Settings, threads: int | None, is_text: bool
     ) -> None:
         self.name, self.mode = files.name_of(file), action + "b"
-        self._resources = contextlib.ExitStack()
-        stream = self._resources.enter_context(files.opened(file, self.mode))
-        self._appender = Appender(stream, settings, threads)
+        with contextlib.ExitStack() as resources:
+            destination = Destination(file, action, holds_rows=False)
+            resources.callback(destination.close)
+            destination.begin()
+            resources.pop_all()
+        self._appender = Appender(destination, settings, threads)
         self._is_text = is_text
         self._pending = bytearray()
         self._pending_view: View | None = None  # of an array or image that has begun
         self._position = 0
-        self._has_frame = False
 
     def writable(self) -> bool:
         return True
@@ -38,12 +43,19 @@ class StreamWriter(io.BufferedIOBase):
         """It never seeks, but a text layer needs this to `tell` and to write UTF-16's mark."""
         return self._is_text
 
+    def fileno(self) -> int:
+        if self.closed or not self._appender:
+            raise ValueError("the file is closed")
+        return self._appender.destination.fileno()
+
     def tell(self) -> int:
         return self._position
 
     def write(self, data: Any) -> int:
         if self.closed or not self._appender:
             raise ValueError("write to a closed file")
+        if isinstance(data, np.ndarray):
+            data = split.content_of(gate.exact_array(data))
         view = files.flat_bytes(data)
         if len(self._pending) + len(view) < split.BLOCK_BYTES:
             self._appender.check_usable()
@@ -65,17 +77,21 @@ class StreamWriter(io.BufferedIOBase):
         with appender.guarded():
             if appender.is_in_frame:
                 self._code_pending(appender, keep_last=False)
-            elif self._pending or not self._has_frame:
+            elif self._pending:
                 stream, self._pending = writing.rejoined(self._pending), bytearray()
                 writing.write_file(
-                    stream, appender.write, appender.settings, appender.threads, None
+                    stream, appender.destination.write, appender.settings, appender.threads, None
                 )
             appender.end_frame()
-            self._has_frame = True
 
     def close(self) -> None:
-        with self._resources:
+        if self.closed or not self._appender:
+            return super().close()
+        with contextlib.closing(self._appender) as appender, interrupt_postponed():
+            is_wanted = self._position or not appender.spares_old_file
             super().close()
+            if is_wanted and appender.is_usable:
+                appender.finish()
 
     def _code_pending(self, appender: Appender, keep_last: bool) -> None:
         found = list(segments(writing.rejoined(self._pending), begun=self._pending_view))
@@ -83,5 +99,6 @@ class StreamWriter(io.BufferedIOBase):
         kept = found.pop() if keep_last and len(found) > 1 else None
         self._pending = bytearray(kept.data.data if kept else b"")
         self._pending_view = kept.view if kept else None
+        frame = appender.frame(Header(Kind.BYTES), is_ending=not keep_last)
         for segment in found:
-            appender.frame(Header(Kind.BYTES)).add_segment(segment)
+            frame.add_segment(segment)

@@ -6,10 +6,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from rcode.api import files, loading
+from rcode.errors import CutShort
 from rcode.format import wire
 from rcode.format.container.block import MAX_BLOCK_BYTES
+from rcode.format.container.source import Source
 from rcode.kernels.pipeline import check_threads
 from rcode.levels import Level
+
+_READING_METHODS = (
+    *("read", "read1", "readinto", "readinto1", "readline", "readlines", "peek"),
+    *("readable", "seekable", "seek", "tell", "fileno"),
+)
 
 
 def open(
@@ -37,7 +44,7 @@ def open(
     check_threads(threads)
     binary: Any
     if action == "r":
-        binary = io.BufferedReader(_Reader(filename, threads, max_bytes))
+        binary = _Reader(_RawReader(filename, threads, max_bytes))
     else:
         from rcode.api import appending, saving, stream_writer  # reading needs no encoder
 
@@ -50,20 +57,38 @@ def open(
     return binary
 
 
-class _Reader(io.RawIOBase):
+class _Reader(io.BufferedIOBase):
+    """No BufferedReader itself, which NumPy would read through its `fileno`, still compressed."""
+
+    def __init__(self, raw: "_RawReader") -> None:
+        self._buffer = io.BufferedReader(raw)
+        self.name, self.mode = raw.name, "rb"
+        for method in _READING_METHODS:
+            setattr(self, method, getattr(self._buffer, method))
+
+    def close(self) -> None:
+        with contextlib.closing(self._buffer):
+            super().close()
+
+    def __del__(self) -> None:
+        """The buffer closes itself, once no call to it is left."""
+
+
+class _RawReader(io.RawIOBase):
     """Seeks as gzip does: forward by decoding, and backward by starting again."""
 
     def __init__(self, file: files.File, threads: int | None, max_bytes: int | None) -> None:
         self._resources = contextlib.ExitStack()
-        self._source = self._resources.enter_context(files.open_source(file))
-        self.name, self.mode = files.name_of(file), "rb"
+        self._file = self._resources.enter_context(files.opened(file, "rb"))
+        self._source = self._resources.enter_context(files.open_source(self._file))
+        self.name = files.name_of(file)
         self._can_rewind = self._source.size is not None
         self._options = threads, max_bytes
         self._rewind()
 
     def _rewind(self) -> None:
         self._source.position = self._position = 0
-        self._parts: Iterator[wire.Bytes] = loading.restored(self._source, *self._options)
+        self._parts: Iterator[wire.Bytes] = _restored(self._source, *self._options)
         self._unread = memoryview(b"")
         self._error: BaseException | None = None
 
@@ -84,7 +109,10 @@ class _Reader(io.RawIOBase):
         return True
 
     def seekable(self) -> bool:
-        return self._can_rewind
+        return True
+
+    def fileno(self) -> int:
+        return int(self._file.fileno())
 
     def readinto(self, buffer: Any) -> int:
         taken = self._take(len(buffer))
@@ -105,6 +133,8 @@ class _Reader(io.RawIOBase):
             pass
         target = offset if whence == io.SEEK_SET else self._position + offset
         if target < self._position:
+            if not self._can_rewind:
+                raise io.UnsupportedOperation("a pipe cannot seek backward")
             self._rewind()
         while self._position < target and self._take(target - self._position):
             pass
@@ -113,3 +143,12 @@ class _Reader(io.RawIOBase):
     def close(self) -> None:
         with self._resources:
             super().close()
+
+
+def _restored(source: Source, threads: int | None, max_bytes: int | None) -> Iterator[wire.Bytes]:
+    try:
+        yield from loading.restored(source, threads, max_bytes)
+    except CutShort:
+        if source.position or source.size:  # as for gzip, an empty file holds no bytes
+            raise
+    loading.warn_if_unfinished(source, stacklevel=5)

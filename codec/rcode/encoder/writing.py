@@ -43,39 +43,52 @@ class FrameWriter:
         self._previous = _NO_CONTENT
         self._held: Encoded | None = None  # unwritten until it is known whether it is the last
         self._is_first = True
+        self._has_last = False  # whether a block that can be the last has been added
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if error_type:
-            self._pipeline.close()
+            self.abort()
         else:
             self.finish()
 
     def add_values(self, content: np.ndarray) -> None:
         """Add whole values of the frame's dtype, as bytes that stay unchanged from now on."""
-        self._add(content, partial(self._code_values, content))
+        self.add(content, partial(self._code_values, content))
 
     def add_segment(self, segment: Segment) -> None:
-        self._add(segment.data, partial(self._code_segment, segment))
+        self.add(segment.data, partial(self._code_segment, segment))
 
     def finish(self) -> None:
         try:
             header = self._header
             # A reader takes a lone block of values for the whole array.
-            if not self._previous.size or (header.is_npy and self._position < header.nbytes):
+            if not self._has_last or (header.is_npy and self._position < header.nbytes):
                 self.add_segment(Segment(_NO_CONTENT))
             self._hold(self._pipeline.drain())
             self._write_held(is_last=True)
         finally:
-            self._pipeline.close()
+            self.abort()
 
-    def _add(self, content: np.ndarray, code: Callable[[], tuple[Form, Coded]]) -> None:
-        prefix = b"" if self._settings.named else prefix_of(self._previous, self._header)
+    def abort(self) -> None:
+        """Drop the blocks that have not been written."""
+        self._pipeline.close()
+
+    def add(
+        self, content: np.ndarray, code: Callable[[], tuple[Form, Coded]], chains: bool = True
+    ) -> None:
+        """Add a block that `code` codes, unless it `chains` and mostly repeats the one before."""
+        may_chain = chains and self._previous.size and not self._settings.named
+        prefix = prefix_of(self._previous, self._header) if may_chain else b""
         job = partial(self._encode, content, code, self._position, prefix)
         self._position += content.size
         self._previous = content
+        self._submit(job)
+
+    def _submit(self, job: Callable[[], Encoded]) -> None:
+        self._has_last = True
         self._hold(self._pipeline.put(job))
 
     def _hold(self, blocks: Iterable[Encoded]) -> None:
@@ -85,10 +98,13 @@ class FrameWriter:
 
     def _write_held(self, is_last: bool) -> None:
         if self._held:
-            fields = block.pack_fields(self._header, self._held, self._is_first, is_last)
-            self._write(self._packed + fields if self._is_first else fields)
-            self._write(self._held.coded.payload)
-            self._is_first = False
+            self._write_block(self._held, is_last)
+
+    def _write_block(self, encoded: Encoded, is_last: bool) -> None:
+        fields = block.pack_fields(self._header, encoded, self._is_first, is_last)
+        self._write(self._packed + fields if self._is_first else fields)
+        self._write(encoded.coded.payload)
+        self._is_first = False
 
     def _encode(
         self,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from rcode.errors import FormatError
+from rcode.errors import CutShort, FormatError
 from rcode.format import catalog, wire
 from rcode.format.catalog import Coded, Model
 from rcode.format.container import dtypes
@@ -72,6 +72,13 @@ def checksum(content_digest: int, is_last: bool) -> bytes:
     return ((content_digest + is_last) % 256**CHECKSUM_BYTES).to_bytes(CHECKSUM_BYTES, "little")
 
 
+def empty_last(header: Header, position: int, offset: int) -> Block:
+    """The block without content that would end a frame at `position`, if it stood at `offset`."""
+    seed = header.seed()
+    check = checksum(digest(np.empty(0, np.uint8), seed, position), is_last=True)
+    return Block(header, seed, position, 0, Form.BYTES, Model.STORED, True, check, offset, offset)
+
+
 def _size_is_implied(header: Header, form: Form, is_first: bool, is_last: bool) -> bool:
     return is_first and is_last and form == Form.VALUES and not header.is_open
 
@@ -100,7 +107,7 @@ def read_block(source: Source, header: Header, seed: int, is_first: bool) -> Blo
     block = Block(header, seed, position, size, form, model, is_last, check, start, start + length)
     _check(block, is_first)
     if source.size is not None and block.payload_end > source.size:
-        raise FormatError("the data is cut short")
+        raise CutShort()
     return block
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from rcode.errors import FormatError
+from rcode.errors import CutShort, FormatError
 from rcode.format import wire
 from rcode.format.container import dtypes, npy
 
@@ -28,6 +28,7 @@ class Kind(IntEnum):
     ROWS = 6  # an array whose length was unknown when the frame began
     MORE_ROWS = 7  # further rows of the array in the frames before
     SPARSE = 8  # says how the arrays in the next frames make up a sparse matrix
+    MARK = 9  # no frame, but a sign that a writer opened or closed the file
 
 
 _KIND_NUMBERS = frozenset(Kind)
@@ -115,8 +116,7 @@ class _Recorder(wire.Reader):
 def read_header(source: wire.Reader, magic: wire.Bytes) -> Header:
     """Read the header that follows `magic`, the bytes where a frame should begin."""
     if magic != MAGIC:
-        cut_short = MAGIC.startswith(magic)
-        raise FormatError("the data is cut short" if cut_short else "this is not rcode data")
+        raise CutShort() if MAGIC.startswith(magic) else FormatError("this is not rcode data")
     reader = _Recorder(source)
     version, codes = reader.take(2)
     if version != VERSION:
@@ -128,6 +128,8 @@ def read_header(source: wire.Reader, magic: wire.Bytes) -> Header:
             f"frame kind {codes >> 4} is unknown: upgrade rcode, or else the data is damaged"
         )
     kind = Kind(codes >> 4)
+    if kind == Kind.MARK:
+        return Header(kind, as_read=reader.taken)
     dtype = dtypes.read(codes & 0xF, reader)
     header = Header(kind, dtype, _read_shape(reader, kind))
     _check(header)

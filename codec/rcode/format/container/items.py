@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.errors import FormatError
-from rcode.format.container import reading
-from rcode.format.container.block import Block
+from rcode.format.container import marks, reading
+from rcode.format.container.block import Block, empty_last
 from rcode.format.container.header import MAGIC, Header, Kind, read_header
 from rcode.format.container.source import Source
 
@@ -56,7 +56,18 @@ def read_item(source: Source, header: Header) -> Item:
         if (more.dtype, more.shape) != (header.dtype, item.shape):
             raise FormatError("the data is damaged: further rows do not fit the array before")
         item.blocks.extend(reading.frame_blocks(source, more))
+    if source.status.torn_at is not None and header.kind in EXTENSIBLE_KINDS:
+        _end_at_whole_row(item.blocks)
     return item
+
+
+def _end_at_whole_row(blocks: list[Block]) -> None:
+    """A row that is larger than a block may have reached the disk only in part."""
+    header, offset = blocks[-1].header, blocks[-1].payload_end
+    if header.is_open and blocks[-1].end % header.row_bytes:
+        while blocks and blocks[-1].end % header.row_bytes:
+            blocks.pop()
+        blocks.append(empty_last(header, blocks[-1].end if blocks else 0, offset))
 
 
 def _read_part(source: Source) -> Item:
@@ -67,14 +78,27 @@ def _read_part(source: Source) -> Item:
 
 
 def _more_rows(source: Source) -> Header | None:
-    start = source.position
-    magic = source.take_some(len(MAGIC))
-    if magic and MAGIC.startswith(magic):
-        header = read_header(source, magic)
-        if header.kind == Kind.MORE_ROWS:
+    """The header that continues an array. Marks that open anything else stay unread."""
+    end = source.position, source.status
+    try:
+        while (header := reading.next_header(source)) and header.kind == Kind.MARK:
+            if not source.status.is_open:
+                end = source.position, source.status
+        if not header or header.kind == Kind.MORE_ROWS:
             return header
-    source.position = start
+    except reading.ForeignTail:  # an open file may go on with anything after a finished array
+        if source.status.is_open:
+            raise
+    source.position, source.status = end
     return None
+
+
+def pass_closing_mark(source: Source) -> None:
+    end = source.position
+    if source.status.is_open and source.take_some(len(marks.CLOSING)) == marks.CLOSING:
+        source.status = marks.read(source, marks.CLOSING, source.status)
+    else:
+        source.position = end
 
 
 def check_size(size: int, max_bytes: int | None) -> None:

@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.errors import FormatError
+from rcode.errors import CutShort, FormatError
 from rcode.format import catalog
-from rcode.format.container import dtypes, layout
-from rcode.format.container.block import Block, Form, checksum, digest, read_block
+from rcode.format.container import dtypes, layout, marks, tails
+from rcode.format.container.block import Block, Form, checksum, digest, empty_last, read_block
 from rcode.format.container.chaining import prefix_of, units_of
-from rcode.format.container.header import BYTE, MAGIC, Header, read_header
+from rcode.format.container.header import BYTE, MAGIC, Header, Kind, read_header
 from rcode.format.container.source import Source
 from rcode.format.models import zstd
 from rcode.kernels.pipeline import in_order
+
+_UNMARKED = marks.Status()
 
 
 class Decoded(NamedTuple):
@@ -24,28 +26,75 @@ class Decoded(NamedTuple):
     content: np.ndarray
 
 
+class ForeignTail(FormatError):
+    """Whole frames are followed by something else."""
+
+
 def headers(source: Source) -> Iterator[Header]:
     """The header of each frame. The caller reads the frame's blocks before asking for more."""
-    yield read_header(source, source.take_some(len(MAGIC)))
-    while magic := source.take_some(len(MAGIC)):
-        if not MAGIC.startswith(magic):
-            raise FormatError("the last frame is followed by bytes that are not rcode data")
-        yield read_header(source, magic)
+    source.status = _UNMARKED
+    is_empty = True
+    while header := next_header(source):
+        if header.kind != Kind.MARK:
+            is_empty = False
+            yield header
+    if is_empty:
+        promise = source.status.promise
+        if source.status.torn_at is None:
+            tails.end_at(source, source.position, CutShort())
+        yield marks.header_of_nothing(bool(promise and promise.holds_rows))
+
+
+def next_header(source: Source) -> Header | None:
+    """The header of the next frame or mark, or None at the end. A mark is read whole."""
+    start = source.position
+    if not (magic := source.take_some(len(MAGIC))):
+        tails.check_end(source)
+        return None
+    try:
+        if start and not MAGIC.startswith(magic):
+            raise ForeignTail("the last frame is followed by bytes that are not rcode data")
+        header = read_header(source, magic)
+        if header.kind == Kind.MARK:
+            _read_mark(source, header.as_read)
+    except FormatError as error:
+        tails.end_at(source, start, error)
+        return None
+    return header
+
+
+def _read_mark(source: Source, start: bytes) -> None:
+    status = source.status = marks.read(source, start, source.status)
+    if promise := status.promise:
+        if source.size is not None and source.size < promise.end:
+            source.measure_again()  # the writer may have closed the file a moment ago
+        if status.is_open and promise.end <= source.position:
+            source.make_seekable()  # to see ahead whether a block is whole
 
 
 def frame_blocks(source: Source, header: Header) -> Iterator[Block]:
-    """The blocks that follow `header`. On a pipe, take each payload before the next block."""
+    """The blocks that follow `header`. On a pipe, take each payload before the next block.
+
+    Where a writer was stopped within the frame, a block without content stands in for its last.
+    """
     seed = header.seed()
-    block = read_block(source, header, seed, is_first=True)
+    expected, is_first = header.start, True
     while True:
+        start = source.position
+        try:
+            block = read_block(source, header, seed, is_first)
+        except FormatError as error:
+            if not (header.is_open or header.is_npy):
+                raise
+            tails.end_at(source, start, error)
+            block = empty_last(header, expected, source.position)
+        if block.position != expected:
+            raise FormatError("the data is damaged: a block is missing or out of order")
         yield block
         source.position = block.payload_end
         if block.is_last:
             return
-        expected = block.end
-        block = read_block(source, header, seed, is_first=False)
-        if block.position != expected:
-            raise FormatError("the data is damaged: a block is missing or out of order")
+        expected, is_first = block.end, False
 
 
 def decode_blocks(

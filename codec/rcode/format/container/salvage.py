@@ -2,20 +2,17 @@
 
 import contextlib
 import itertools
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from rcode.errors import FormatError
 from rcode.format import wire
-from rcode.format.container import npy, reading
-from rcode.format.container.block import MARKER, Block, read_block
+from rcode.format.container import marks, npy, reading, tails
+from rcode.format.container.block import Block, read_block
 from rcode.format.container.header import MAGIC, Header, Kind, read_header
 from rcode.format.container.items import EXTENSIBLE_KINDS, Item
 from rcode.format.container.source import Source
 
-_BEGINNING = re.compile(re.escape(MAGIC) + b"|" + re.escape(MARKER))
-_SEARCH_BYTES = 2**16
 _ZEROS_BYTES = 2**24
 
 
@@ -39,12 +36,18 @@ class Survey:
         self._sound_end = 0  # in the compressed data
         self._claims: list[int] = []  # the positions that damaged blocks have claimed since
         size = source.make_seekable()
+        source.status = marks.Status()
         for offset, block, is_sound in _candidates(source, size):
-            if is_sound:
+            if not block:
+                self._sound_end += source.position - offset if offset == self._sound_end else 0
+            elif is_sound:
                 self._add(block, offset)
             else:
                 self._claims.append(block.position)
-        self._end_item(is_followed_by_damage=size > self._sound_end)
+        promise = source.status.promise
+        self._end_item(
+            is_followed_by_damage=max(size, promise.end if promise else 0) > self._sound_end
+        )
 
     def _add(self, block: Block, offset: int) -> None:
         if self.items and _continues(self.items[-1].blocks[-1], block):
@@ -110,14 +113,18 @@ def _zeros(count: int) -> Iterator[bytes]:
         yield bytes(min(_ZEROS_BYTES, count - start))
 
 
-def _candidates(source: Source, size: int) -> Iterator[tuple[int, Block, bool]]:
-    """Each place where a block seems to begin, and whether it decodes there."""
+def _candidates(source: Source, size: int) -> Iterator[tuple[int, Block | None, bool]]:
+    """Each place where a block seems to begin, and whether it decodes there. None is a mark."""
     # The last header that a sound block vouched for, and any read since. All frames of bytes
     # have the same one, so that it can be guessed where it is damaged.
     headers = [Header(Kind.BYTES)]
     sound = None
     offset = 0
     while offset < size:
+        if _passes_mark(source, offset):
+            yield offset, None, True
+            offset = source.position
+            continue
         for block in _blocks_at(source, offset, headers):
             try:
                 [sound] = reading.decode_blocks(source, [block], threads=1, known=sound)
@@ -128,7 +135,17 @@ def _candidates(source: Source, size: int) -> Iterator[tuple[int, Block, bool]]:
                 headers, offset = [block.header], block.payload_end
                 break
         else:
-            offset = _next_beginning(source, offset + 1, size)
+            offset = tails.next_beginning(source, offset + 1, size)
+
+
+def _passes_mark(source: Source, offset: int) -> bool:
+    source.position = offset
+    try:
+        start = bytes(source.take(len(marks.OPENING)))
+        source.status = marks.read(source, start, source.status)
+    except FormatError:
+        return False
+    return True
 
 
 def _blocks_at(source: Source, offset: int, headers: list[Header]) -> Iterator[Block]:
@@ -138,21 +155,14 @@ def _blocks_at(source: Source, offset: int, headers: list[Header]) -> Iterator[B
     if magic == MAGIC:
         with contextlib.suppress(FormatError):
             header = read_header(source, magic)
-            headers[1:] = [header]
-            yield read_block(source, header, header.seed(), is_first=True)
+            if header.kind != Kind.MARK:
+                headers[1:] = [header]
+                yield read_block(source, header, header.seed(), is_first=True)
         return
     for header in headers:
         source.position = offset
         with contextlib.suppress(FormatError):
             yield read_block(source, header, header.seed(), is_first=False)
-
-
-def _next_beginning(source: Source, offset: int, size: int) -> int:
-    for start in range(offset, size, _SEARCH_BYTES):
-        source.position = start
-        if match := _BEGINNING.search(source.take_some(_SEARCH_BYTES + 1)):
-            return start + match.start()
-    return size
 
 
 def _continues(last: Block, block: Block) -> bool:

@@ -5,14 +5,18 @@ import shutil
 import tempfile
 from typing import BinaryIO
 
-from rcode.errors import FormatError
+from rcode.errors import CutShort
 from rcode.format import wire
+from rcode.format.container.marks import Status
 
 _READ_BYTES = 2**26  # a damaged length must not claim more memory than the file fills
 
 
 class Source(wire.Reader):
     """Compressed data in memory."""
+
+    status = Status()
+    is_being_repaired = False  # then any torn end is passed over, whatever the marks say
 
     def __init__(self, data: wire.Bytes) -> None:
         super().__init__(data)
@@ -27,12 +31,15 @@ class Source(wire.Reader):
     def take(self, size: int) -> memoryview:
         taken = self.take_some(size)
         if len(taken) < size:
-            raise FormatError("the data is cut short")
+            raise CutShort()
         return taken
 
     def make_seekable(self) -> int:
         """Allow seeks to anywhere from the present position on, and return the size."""
         return len(self._data)
+
+    def measure_again(self) -> None:
+        """Take in what a writer has added since the data was opened."""
 
     def close(self) -> None:
         pass
@@ -54,6 +61,8 @@ class FileSource(Source):
     def take_some(self, size: int) -> memoryview:
         if self.position != self._reached:
             self._file.seek(self._origin + self.position)
+        if self.size is not None:  # the file may be growing
+            size = max(min(size, self.size - self.position), 0)
         parts = []
         while size and (part := self._file.read(min(size, _READ_BYTES))):
             parts.append(part)
@@ -69,6 +78,10 @@ class FileSource(Source):
             self.size = self.position + self._spool.tell()
             self._file, self._origin, self._reached = self._spool, -self.position, self.size
         return self.size
+
+    def measure_again(self) -> None:
+        if self.size is not None:
+            self._reached = self.size = self._file.seek(0, io.SEEK_END) - self._origin
 
     def close(self) -> None:
         """Leave the caller's file open, at `position` if it can seek."""
