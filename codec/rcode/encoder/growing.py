@@ -8,7 +8,7 @@ from rcode.encoder.choice import Settings
 from rcode.encoder.writing import FrameWriter, Write
 from rcode.format.container.block import Encoded
 from rcode.format.container.header import Header
-from rcode.kernels.pipeline import Pipeline
+from rcode.kernels.pipeline import Pipeline, SizedJob
 
 
 class GrowingFrame(FrameWriter):
@@ -50,11 +50,11 @@ class GrowingFrame(FrameWriter):
         self._workers.close()
         super().abort()
 
-    def _submit(self, job: Callable[[], Encoded]) -> None:
+    def _submit(self, job: SizedJob[Encoded]) -> None:
         if self._is_ending:
             super()._submit(job)
         else:
-            self._workers.put(partial(self._code_and_write, job))
+            self._workers.put(SizedJob(partial(self._code_and_write, job), job.size))
 
     def _code_and_write(self, job: Callable[[], Encoded]) -> None:
         try:

@@ -19,7 +19,7 @@ from rcode.format.container.block import Encoded, Form
 from rcode.format.container.chaining import prefix_of, units_of
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.layout import has_odd_booleans, values_of
-from rcode.kernels.pipeline import Pipeline
+from rcode.kernels.pipeline import Pipeline, SizedJob
 
 Write = Callable[[bytes], object]
 
@@ -85,9 +85,9 @@ class FrameWriter:
         job = partial(self._encode, content, code, self._position, prefix)
         self._position += content.size
         self._previous = content
-        self._submit(job)
+        self._submit(SizedJob(job, content.size))
 
-    def _submit(self, job: Callable[[], Encoded]) -> None:
+    def _submit(self, job: SizedJob[Encoded]) -> None:
         self._has_last = True
         self._hold(self._pipeline.put(job))
 

@@ -14,7 +14,7 @@ from rcode.format.container.chaining import prefix_of, units_of
 from rcode.format.container.header import BYTE, MAGIC, Header, Kind, read_header
 from rcode.format.container.source import Source
 from rcode.format.models import zstd
-from rcode.kernels.pipeline import in_order
+from rcode.kernels.pipeline import SizedJob, in_order
 
 _UNMARKED = marks.Status()
 
@@ -108,7 +108,9 @@ def decode_blocks(
 
     A chained block needs the block before it, either among `blocks` or as `known`.
     """
-    jobs = (partial(_begin, block, block.payload(source), out) for block in blocks)
+    jobs = (
+        SizedJob(partial(_begin, block, block.payload(source), out), block.size) for block in blocks
+    )
     previous = None
     for decoded, unread in in_order(jobs, threads):
         if unread is not None:
