@@ -16,9 +16,11 @@ import rcode
 from blocks import saved
 from frames import in_blocks, npy_bytes
 from rcode.api import loading, saving
-from rcode.encoder import default, edges, lanes, mixing, regions, writing
+from rcode.encoder import edges, regions, routes, writing
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.raw import RawLayout
+from rcode.encoder.lanes import search as lanes
+from rcode.encoder.profile import Profile
 from rcode.encoder.sparse import gaps
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model
@@ -28,9 +30,10 @@ from rcode.format.models import mixing as mixed
 from rcode.format.models import stored, zstd
 from rcode.format.models.mixing import recipe
 from rcode.format.models.mixing.header import MixingHeader, MixingPlan
-from rcode.format.transforms import differences, palette, scaled, symmetric, transposed
+from rcode.format.transforms import differences, palette, reshaped, scaled, symmetric, transposed
 from rcode.format.transforms import sorted as sorting
 from rcode.format.transforms.parts import DTYPES
+from rcode.format.transforms.reshaped import Reshaping
 from rcode.theory import pair
 from rcode_corpora import generators as make
 
@@ -68,6 +71,10 @@ def by_model(encode, values, **options):
     return b"".join(parts)
 
 
+def by_route(route):
+    return lambda values: route(Profile(values), routes.DEFAULT)
+
+
 def by_plan(values, plan):
     return mixed.write(MixingHeader(plan, int(values.max())), values)
 
@@ -100,21 +107,27 @@ def text_of(table, separator=",", form="%d", **options):
 
 def of_models():
     """One tiny file for each model."""
-    counts, inner = make.poisson(96), {"encode_part": default.encode}
+    counts, inner = make.poisson(96), {"encode_part": routes.DEFAULT}
     multiples = counts.astype("i4") * 1000 - 5
     for name, values, encode, options in [
         ("stored", make.noise(12), stored.write, {}),
         ("zstd", np.tile(make.noise(9), 20), zstd.write, {}),
-        ("lanes", counts, lanes.encode, {}),
-        ("mixing", counts, mixing.encode, {}),
+        ("lanes", counts, by_route(lanes.encode), {}),
+        ("mixing", counts, routes.MAX, {}),
         ("transposed", counts.reshape(-1, 3), transposed.write, inner),
+        (
+            "reshaped",
+            counts.reshape(4, 8, 3),
+            partial(reshaped.write, Reshaping((5, 7), (8, 3, 1))),
+            inner,
+        ),
         ("symmetric", make.contacts(17 * 17) // 16, symmetric.write, inner),
         ("sparse", make.single_cell(400), gaps.encode, inner),
         ("palette", multiples, partial(palette.write, np.unique(multiples)), inner),
         ("scaled", multiples, partial(scaled.write, -5, 1000), inner),
         ("differences", counts.cumsum() + 2**60, differences.write, inner),
-        ("edges", make.mask(20_000, seed=1), edges.encode, {}),
-        ("regions", labels(make.mask, 4900), regions.encode, inner),
+        ("edges", make.mask(20_000, seed=1), by_route(edges.encode), {}),
+        ("regions", labels(make.mask, 4900), by_route(regions.encode), {}),
         ("sorted", make.genotypes(400), partial(sorting.write, 2), inner),
     ]:
         yield f"model-{name}", values, partial(by_model, encode, **options)
@@ -144,7 +157,11 @@ def of_generators():
         "labels": np.where(make.mask(20_000), 255, 3).astype("u1"),
     }.items():
         yield f"default-{name}", values, rcode.compress
-    yield "default-all-lanes", make.bernoulli(2**21, p=0.003), partial(by_model, lanes.encode)
+    yield (
+        "default-all-lanes",
+        make.bernoulli(2**21, p=0.003),
+        partial(by_model, by_route(lanes.encode)),
+    )
 
 
 def of_recipes():
@@ -154,9 +171,9 @@ def of_recipes():
     amendment = b"set links 0.1\ntap far 3 x@2,1\ncontext node far\n"
     plan = MixingPlan("count-image", (1, 0), (7, 49), amendment)
     yield "recipe-amended", make.photons(600), partial(by_model, by_plan, plan=plan)
-    yield "recipe-padded", make.bernoulli(2**21, p=1e-6), partial(by_model, mixing.encode)
+    yield "recipe-padded", make.bernoulli(2**21, p=1e-6), partial(by_model, routes.MAX)
     markers = np.where(make.bernoulli(2000), -9999, make.poisson(2000).astype("i2"))
-    yield "recipe-markers", markers, partial(by_model, mixing.encode)
+    yield "recipe-markers", markers, partial(by_model, routes.MAX)
 
 
 def of_pairs():

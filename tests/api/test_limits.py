@@ -10,7 +10,7 @@ from frames import assert_identical, counts
 from processes import python
 from rcode.encoder import split
 from rcode.encoder.choice import Settings
-from rcode.encoder.mixing import encode as encode_by_mixing
+from rcode.encoder.mixing.search import encode_values as encode_by_mixing
 from rcode.encoder.writing import FrameWriter
 from rcode.format import wire
 from rcode.format.catalog import MAX_BLOCK_VALUES, Coded, Model

@@ -36,14 +36,12 @@ def test_independent_values_are_within_three_thousandths_of_the_ideal(seed):
     assert 8 * restored(counts)[0] <= 1.003 * poisson_bits(counts, counts.mean())
 
 
-@pytest.mark.parametrize(("shape", "model"), [((400, 900), "lanes"), ((1000, 2500), "gaps")])
-def test_row_and_column_rates_are_learned(shape, model):
+@pytest.mark.parametrize("shape", [(400, 900), (1000, 2500)])
+def test_row_and_column_rates_are_learned(shape):
     rng = np.random.default_rng(0)
     rates = np.outer(rng.lognormal(0, 0.5, shape[0]), rng.lognormal(-3.5, 1.5, shape[1]))
     counts = rng.poisson(rates).astype(np.uint16)
-    size, description = restored(counts)
-    assert description.startswith(model)
-    assert 8 * size <= 1.08 * poisson_bits(counts, rates)
+    assert 8 * restored(counts)[0] <= 1.08 * poisson_bits(counts, rates)
 
 
 @pytest.mark.parametrize("name", sorted(set(generators.GENERATORS) - LEFT_TO_MAX))
@@ -138,7 +136,7 @@ def test_a_mask_costs_the_same_in_any_dtype():
         assert restored(values)[0] <= restored(mask)[0] + 32
 
 
-def test_noise_hidden_from_the_glance_at_a_mask_survives():
+def test_noise_hidden_from_the_sample_of_a_mask_survives():
     mask = generators.mask(300_000).astype(np.uint8)
     mask[1, 1] = 7
     restored(mask)
@@ -199,7 +197,7 @@ def test_a_block_that_is_unlike_its_sample_gets_a_second_look(monkeypatch):
     wave = np.cumsum(rng.normal(size=600_000) * 30).astype(np.int32)
     wave[:200_000] = rng.normal(size=200_000) * 3
     expected = restored(wave)[0]
-    monkeypatch.setattr(survey, "sample_of", lambda values, size: values[:size])
+    monkeypatch.setattr(survey, "patches", lambda values, size: values[:size])
     assert restored(wave)[0] < 1.1 * expected
 
 

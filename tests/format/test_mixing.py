@@ -17,9 +17,10 @@ from blocks import as_array, checked, described, refusals
 from mixing_reference import Reference
 from rcode import FormatError
 from rcode.coders import binary
-from rcode.encoder import mixing as search
+from rcode.encoder import routes
+from rcode.encoder.mixing import search
 from rcode.format.models import mixing, stored
-from rcode.format.models.mixing import engine, recipe
+from rcode.format.models.mixing import block, engine, recipe
 from rcode.format.models.mixing.grid import NO_ROLES, grid_of
 from rcode.format.models.mixing.header import MixingHeader, MixingPlan, write_header
 from rcode_corpora import generators
@@ -32,14 +33,13 @@ RECIPES = Path(recipe.__file__).with_name("recipes")
 def code(values):
     values = np.array(values, order="C")
     values.setflags(write=False)
-    return checked(search.encode(values), np.atleast_1d(values))
+    return checked(routes.MAX(values), np.atleast_1d(values))
 
 
 def code_by(plan, values):
     """The block that a plan of our choosing gives, and its model's length."""
-    lengths = []
-    coded = mixing.write(MixingHeader(plan, int(values.max())), values, lengths=lengths)
-    return checked(coded, values), lengths[0][0]
+    coded = mixing.write(MixingHeader(plan, int(values.max())), values)
+    return checked(coded, values), block.decode(memoryview(coded.payload), np.empty_like(values))[0]
 
 
 def xz_size(values):
@@ -140,7 +140,9 @@ def test_poisson_counts_cost_little_more_than_under_their_own_law(mean):
     values = np.random.default_rng(0).poisson(mean, SIZE)
     logs = (x * math.log(mean) - mean - math.lgamma(x + 1) for x in values.tolist())
     ideal = -math.fsum(logs) / math.log(2)
-    model_bits, coded_bits = search.measure(values)
+    model_bits, coded_bits = block.decode(
+        memoryview(search.encode_values(values).payload), np.empty_like(values)
+    )
     assert ideal - 50 < model_bits < 1.005 * ideal + 100
     assert abs(coded_bits - model_bits) <= 16
 
@@ -166,7 +168,7 @@ STRUCTURED = {
     "repeated sparse counts": (lambda rng: np.tile(rng.poisson(0.02, 9001), 8), "", 0.7),
     "genotypes": (lambda _: generators.genotypes(SIZE), "bit-table", 0.6),
     "nearly repeated rows": (nearly_repeated_rows, "", 1),
-    "period": (lambda _: generators.periodic(SIZE), "period 48", 0.8),
+    "period": (lambda _: generators.periodic(SIZE), "period 336", 0.8),
     "symmetry": (lambda _: generators.contacts(SIZE), "symmetry", 0.5),
     "near symmetry": (nearly_symmetric, "symmetry", 0.6),
     "rounded multiples": (lambda _: generators.lattice(SIZE), "palette", 0.9),

@@ -7,11 +7,13 @@ import numpy as np
 from rcode import exact
 from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS
 from rcode.coders.interleaved import SLOT_BITS
-from rcode.encoder import choice, default, edges, integers, mixing, regions
+from rcode.encoder import choice, edges, integers, regions, routes
+from rcode.encoder.router import Router
 from rcode.format import catalog, wire
 from rcode.format.catalog import Coded, Model
 from rcode.format.models.lanes import recipe as recipes
 from rcode.format.models.lanes.recipe import Tokens
+from rcode.format.models.mixing import block
 from rcode.format.models.regions import MAX_NEIGHBOURS
 from rcode.theory.families.minimax import log_symbols_sum
 
@@ -28,11 +30,12 @@ class Lengths(NamedTuple):
 
 def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     parts: list[tuple[np.ndarray, Coded]] = []
-    reshaped = default.encode(values, lambda *part: parts.append(part))
+    reshaped = Router(routes.ROUTES, "default", lambda *part: parts.append(part))(values)
     lengths = [
         _of_lanes(part, coded) if coded.model == Model.LANES else _of_image(part)
         for part, coded in parts
-        if coded.payload in reshaped.payload  # it is not if the whole was smaller stored
+        if coded.model in (Model.LANES, Model.EDGES, Model.REGIONS)
+        and coded.payload in reshaped.payload  # it is not if the whole was smaller stored
     ]
     ideal, model, coded, minimax = np.sum([(0,) * 4, *lengths], axis=0).tolist()
     # A lone model's header counts as frame. Reshapings need theirs to make any sense.
@@ -41,11 +44,18 @@ def measure(values: np.ndarray, level: choice.Level) -> Lengths:
     model, coded = model + besides, coded + besides
     ideal += besides if values.min() < values.max() else 0
 
-    chosen = integers.best_of(reshaped, values, level)
+    chosen = integers.encode(values, choice.Settings(level))
     if chosen.model == Model.ZSTD:
         model = coded = 8 * len(chosen.payload)
-    elif chosen is not reshaped:
-        model, coded = mixing.measure(values)
+    elif chosen != reshaped:
+        parts.clear()
+        Router(routes.ROUTES, "max", lambda *part: parts.append(part))(values)
+        mixed = [
+            block.decode(memoryview(coded.payload), np.empty_like(part))
+            for part, coded in parts
+            if coded.model == Model.MIXING
+        ]
+        model, coded = np.sum(mixed or [(8 * len(chosen.payload),) * 2], axis=0).tolist()
     description = catalog.describe(chosen.model, memoryview(chosen.payload))
     return Lengths(description, ideal, model, coded, minimax)
 
@@ -79,10 +89,10 @@ def _of_image(values: np.ndarray) -> tuple[float, float, float, float]:
 
     # Pages that no decision reaches are never touched.
     trace = np.zeros((MAX_NEIGHBOURS + 2) * values.size, np.int64)
-    if template := edges.template_for(values):
-        data = edge_scan.encode(template, values, trace)
-    elif around := regions.neighbourhood_for(values):
-        data, _ = region_scan.encode(around, values, trace)
+    if values.dtype == bool:
+        data = edge_scan.encode(edges.template_for(values), values, trace)
+    else:
+        data, _ = region_scan.encode(regions.neighbourhood_for(values), values, trace)
     outcomes, chances = np.divmod(trace[1 : trace[0] + 1], CERTAIN)
     ideal, minimax = _ideal_and_minimax(outcomes >> 1, outcomes & 1, 2)
     surprise, place_bits = float(np.sum(PROBABILITY_BITS - np.log2(chances))), int(trace[-1])

@@ -8,6 +8,8 @@ import numpy as np
 from rcode.format.catalog import Coded
 from rcode.levels import Level
 
+LEAST_BYTES = 24  # fewer do not pay for a model's header
+
 
 class Settings(NamedTuple):
     """What the user asked for. `named` codes a block under a named family and predictor."""

@@ -2,22 +2,26 @@
 
 import functools
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
-from rcode.encoder.lanes.geometry import essential
+from rcode.encoder import sampling
+from rcode.encoder.lanes import regression
+from rcode.encoder.profile import Profile
+from rcode.encoder.router import Router
 from rcode.format.catalog import Coded
 from rcode.format.models import edges
 from rcode.format.models.edges.template import LEAST_WIDTH, Strip, Template
 
 Place = tuple[int, int]  # rows up, columns to the left
 
-_LEAST_ROWS, _LEAST_PIXELS = 8, 2**12
-_SCOUTED, _STRETCH = 2**17, 512  # pixels searched for edges, and how many of them in one piece
-_MOST_CHANGES = 0.75  # of those that independent pixels have
+_LEAST_ROWS = 8
+_SEARCHED, _STRETCH = 2**17, 512  # pixels searched for edges, and how many of them in one piece
+_FEW_CHANGES, _MOST_CHANGES = 0.7, 0.85  # of those that independent pixels have
 _MOST_EDGES = 0.25  # of all pixels; the lanes are quicker on busier images
 _CANDIDATES = 44
-_POINTS = 2048
+_POINTS = 4096
 _SIGNIFICANCE = 4  # times the gain that a useless neighbour has on average
 _MAX_BITS = 20
 _PARENT_BITS = 9
@@ -25,23 +29,46 @@ _MARGIN = 2
 _MEMORY = 200
 
 
-def encode(values: np.ndarray) -> Coded | None:
-    """None unless the block is a bit image of shapes."""
-    template = template_for(values)
-    return template and edges.write(template, values)
+class Boundaries(NamedTuple):
+    """Stretches of an image, a row each."""
+
+    starts: np.ndarray
+    values: np.ndarray
+    across: np.ndarray  # whether each value differs from the one on its left
+    down: np.ndarray  # and from the one above
 
 
-def scout(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Where some stretches start, their pixels, and which differ from the left and above."""
+def encode(profile: Profile, below: Router) -> Coded | None:
+    """None unless this is a bit image whose pixels mostly agree with those beside and above."""
+    values = profile.values
+    if values.dtype != bool or not LEAST_WIDTH <= values.shape[-1] <= values.size // _LEAST_ROWS:
+        return None
+    boundaries = boundaries_of(values)
+    _, pixels, across, down = boundaries
+    ones = np.count_nonzero(pixels)
+    by_chance = 2 * ones * (1 - ones / pixels.size)
+    changes = max(np.count_nonzero(across), np.count_nonzero(down))
+    if (
+        changes > _MOST_CHANGES * by_chance
+        or np.count_nonzero(across | down) > _MOST_EDGES * pixels.size
+    ):
+        return None
+    if changes > _FEW_CHANGES * by_chance:
+        return below.if_smaller(values, lambda image, _: edges.write(template_for(image), image))
+    return edges.write(template_for(values, boundaries), values)
+
+
+def boundaries_of(values: np.ndarray) -> Boundaries:
     flat, width = values.reshape(-1), values.shape[-1]
     room = flat.size - width
-    stride = min(max(room * _STRETCH // _SCOUTED | 1, _STRETCH), room)
-    count = room // stride
+    count = max(min(room, _SEARCHED) // _STRETCH, 1)
+    share = room // count - 1 | 1  # odd, so that it seldom falls into step with the rows
     here, left, above = (
-        flat[start:][: count * stride].reshape(count, stride)[:, :_STRETCH]
+        sampling.stretches(flat[start:][: count * share], count, _STRETCH)
         for start in (width, width - 1, 0)
     )
-    return np.arange(count) * stride + width, here, here != left, here != above
+    starts = np.arange(count) * share + width + (share - here.shape[1]) // 2
+    return Boundaries(starts, here, here != left, here != above)
 
 
 @functools.lru_cache(16)
@@ -57,33 +84,21 @@ def _neighbours(slice_rows: int) -> list[Place]:
     return [place for place in places if place > (0, 0)][:_CANDIDATES]
 
 
-def template_for(values: np.ndarray) -> Template | None:
-    """None unless this is an image whose pixels mostly agree with those beside and above."""
+def template_for(values: np.ndarray, boundaries: Boundaries | None = None) -> Template:
     width = values.shape[-1]
-    if values.dtype != bool or width < LEAST_WIDTH:
-        return None
-    if values.size < max(_LEAST_ROWS * width, _LEAST_PIXELS):
-        return None
-    starts, pixels, across, down = scout(values)
-    ones = np.count_nonzero(pixels)
-    by_chance = 2 * ones * (1 - ones / pixels.size)
-    if max(np.count_nonzero(across), np.count_nonzero(down)) > _MOST_CHANGES * by_chance:
-        return None
+    starts, pixels, across, down = boundaries or boundaries_of(values)
     stretches, columns = np.divmod(np.flatnonzero(across | down), pixels.shape[1])
-    if columns.size > _MOST_EDGES * pixels.size:
-        return None
-
-    shape = essential(values.shape)
+    shape = sampling.essential(values.shape)
     slice_rows = shape[1] if len(shape) == 3 else 0
     bits = min((columns.size * values.size // pixels.size).bit_length() + 4, _MAX_BITS)
     neighbours = _neighbours(slice_rows)
-    telling = _telling(values, starts[stretches] + columns, neighbours, bits)
+    informative = _informative(values, starts[stretches] + columns, neighbours, bits)
     nearest = neighbours[: 4 if slice_rows else _PARENT_BITS]
-    ranked = list(dict.fromkeys(nearest + telling + neighbours))
+    ranked = list(dict.fromkeys(nearest + informative + neighbours))
     return _template(ranked[:bits], width, (1, slice_rows) if slice_rows else (1,))
 
 
-def _telling(
+def _informative(
     values: np.ndarray, at_edges: np.ndarray, places: list[Place], most: int
 ) -> list[Place]:
     """The neighbours that a regression at the edges takes, in that order."""
@@ -97,8 +112,6 @@ def _telling(
     backs = np.array([up * width + left for up, left in [*places, (0, 0), (0, 0)]])
     table = values.reshape(-1).take(points - backs[:, None], mode="clip").astype(np.float32)
     table[-2] = 1
-    from rcode.encoder.lanes import regression
-
     order, _ = regression.stepwise(table, table[-2], _SIGNIFICANCE / _POINTS, most)
     return [places[row] for row in order.tolist() if row < len(places)]
 

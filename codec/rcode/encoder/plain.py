@@ -18,9 +18,9 @@ def encode(data: np.ndarray, level: Level) -> Coded:
     if len(coded.payload) >= data.size:
         coded = stored.write(data)
     if level == "max":
-        from rcode.encoder import mixing
+        from rcode.encoder.mixing import search
 
-        coded = smallest(coded, mixing.encode_bytes(data))
+        coded = smallest(coded, search.encode_bytes(data))
     return coded
 
 

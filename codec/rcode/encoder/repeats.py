@@ -2,60 +2,92 @@
 
 import numpy as np
 
-from rcode.kernels.jit import kernel
+from rcode.encoder import plain, sampling
+from rcode.encoder.choice import LEAST_BYTES
+from rcode.encoder.profile import Profile
+from rcode.encoder.summary import bytes_of
+from rcode.format.models import stored
+from rcode.kernels.jit import helper, kernel
 from rcode.kernels.vector import load, lowest_one, to_bits
 
+_TINY_BYTES, _SMALL_BYTES = 2**11, 2**18
+_HIGH_RATIO, _POOR_RATIO = 1 / 512, 0.85  # beyond either zstd is quick, and may well be ahead
+_EXACT_TOKENS = 16  # a wider range has raw bits, which a Huffman code of bytes can beat
+_PIECES, _PIECE_BYTES = 8, 2**13
+_WINDOW_GAIN = 0.95  # zstd's size on a whole text, over what its pieces lead one to expect
 _WINDOW = 2**21  # as far back as zstd looks at its default level
-_PROBES = 12
-_HITS = 2
-_TELLING_BYTES = 32  # coded; a stretch that holds this much does not come again by chance
-_CHANGES = 24  # and that has this many changes
+_PROBES, _HITS = 12, 2
+# A stretch that holds so many coded bytes, and so many changes, does not come again by chance.
+_IN_SMALL, _IN_LARGE = (4, 4), (32, 24)
 _LONGEST = 2**14
 _WIDTH = 32
 
 
-def are_common(plain: np.ndarray, itemsize: int, coded_size: int) -> bool:
-    """Whether several of a few stretches of these bytes have been seen shortly before."""
-    longest = min(_LONGEST, plain.size // _PROBES // 2)
-    telling = _TELLING_BYTES * plain.size // coded_size
-    plain = plain.view()
-    plain.flags.writeable = False  # so that the kernel has one type
-    hits = 0
-    for probe in range(_PROBES):
-        start = (plain.size - longest - _WIDTH) * (probe + 1) // _PROBES
-        stretch = plain[start : start + longest]
-        # Whole values apart, so that a run of one wide value counts as no change.
-        changes = np.flatnonzero(stretch[itemsize:] != stretch[:-itemsize])
-        if changes.size >= _CHANGES:
-            length = min(max(telling, int(changes[_CHANGES - 1]) + itemsize + 1), longest)
-            # Places at a change, and of the larger byte there, which is the rarer.
-            marks = changes[: _CHANGES : _CHANGES // 4]
-            marks = marks + itemsize * (stretch[marks + itemsize] > stretch[marks])
-            hits += _seen_before(plain, start, length, marks)
-    return hits >= _HITS
+def zstd_may_win(profile: Profile, coded_size: int) -> bool:
+    """Running zstd would take as long as coding the block did, so look first."""
+    values, summary = profile.values, profile.summary
+    size = stored.plain_size(values)
+    if coded_size < LEAST_BYTES:
+        return False
+    if size < _TINY_BYTES or not _HIGH_RATIO < coded_size / size < _POOR_RATIO:
+        return True
+    data = stored.plain_bytes(values)
+    if size < _SMALL_BYTES:
+        # The share of equal pairs bounds the entropy of single values from below.
+        is_wide = values.itemsize == 1 and summary.greatest - summary.least >= _EXACT_TOKENS
+        if is_wide and (summary.pairs << (8 * coded_size // size + 2)) > summary.points**2:
+            return True
+    elif values.dtype != bool:
+        sample = sampling.stretches(data, _PIECES, _PIECE_BYTES).flatten()
+        if plain.zstd_size(sample) / sample.size * size * _WINDOW_GAIN < coded_size:
+            return True
+    coded_bytes, changes = _IN_SMALL if size < _SMALL_BYTES else _IN_LARGE
+    return _has_repeats(bytes_of(data), values.itemsize, coded_bytes * size // coded_size, changes)
 
 
 @kernel
-def _seen_before(plain: np.ndarray, start: int, length: int, marks: np.ndarray) -> bool:
+def _has_repeats(data: np.ndarray, itemsize: int, length: int, changes: int) -> bool:
+    """Whether several of a few stretches of these bytes have been seen shortly before."""
+    longest = min(_LONGEST, data.size // _PROBES // 2)
+    marks, hits = np.empty(4, np.int64), 0
+    for probe in range(_PROBES):
+        start = (data.size - longest - _WIDTH) * (probe + 1) // _PROBES
+        seen = 0
+        for at in range(longest - itemsize):
+            # Whole values apart, so that a run of one wide value counts as no change.
+            here, ahead = data[start + at], data[start + at + itemsize]
+            if here != ahead:
+                marks[seen * 4 // changes] = at + itemsize * (ahead > here)  # the rarer byte
+                seen += 1
+                if seen == changes:
+                    reach = min(max(length, at + itemsize + 1), longest)
+                    hits += _seen_before(data, start, reach, marks)
+                    break
+    return hits >= _HITS
+
+
+@helper
+def _seen_before(data: np.ndarray, start: int, length: int, marks: np.ndarray) -> bool:
     first, second, third, fourth = marks[0], marks[1], marks[2], marks[3]
     compared = 0
     for at in range(start - _WIDTH, max(start - _WINDOW, -1), -_WIDTH):
         alike = to_bits(
-            (load(plain, at + first, _WIDTH) == plain[start + first])
-            & (load(plain, at + second, _WIDTH) == plain[start + second])
-            & (load(plain, at + third, _WIDTH) == plain[start + third])
-            & (load(plain, at + fourth, _WIDTH) == plain[start + fourth])
+            (load(data, at + first, _WIDTH) == data[start + first])
+            & (load(data, at + second, _WIDTH) == data[start + second])
+            & (load(data, at + third, _WIDTH) == data[start + third])
+            & (load(data, at + fourth, _WIDTH) == data[start + fourth])
         )
         while alike:
             earlier, offset = at + lowest_one(alike), 0
             alike &= alike - 1
-            while not to_bits(
-                load(plain, earlier + offset, _WIDTH) != load(plain, start + offset, _WIDTH)
-            ):
-                offset += _WIDTH
-                if offset >= length:
-                    return True
-            compared += offset
+            while offset < length:
+                unlike = load(data, earlier + offset, _WIDTH) != load(data, start + offset, _WIDTH)
+                offset += min(lowest_one(to_bits(unlike)), _WIDTH)
+                if to_bits(unlike):
+                    break
+            if offset >= length:
+                return True
+            compared += offset + _WIDTH
         if compared > _WINDOW:  # so many near misses are repeats enough
             return True
     return False

@@ -50,6 +50,7 @@ class Model(IntEnum):
     EDGES = 14, "models.edges", _INTEGERS
     SORTED = 15, "transforms.sorted", _INTEGERS
     REGIONS = 16, "models.regions", _INTEGERS
+    RESHAPED = 19, "transforms.reshaped", _INTEGERS
 
     module: str
     kinds: str

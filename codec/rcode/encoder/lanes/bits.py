@@ -48,15 +48,15 @@ def fit(values: np.ndarray) -> LaneRecipe:
     depth = min(max(values.size.bit_length() - _VALUES_A_CONTEXT_BITS, 2), _MAX_TEMPLATE)
     table = survey.table((), tuple(Tap(VALUES, *survey.geometry.place(*n)) for n in neighbours))
     order, _ = regression.stepwise(table, table[-2], _SIGNIFICANCE / table.shape[1], depth)
-    telling = [neighbours[row] for row in order.tolist() if row < len(neighbours)]
+    informative = [neighbours[row] for row in order.tolist() if row < len(neighbours)]
     rate = levels.fit_rate(survey.features(survey.domain), values.size)
 
     # No regression sees a rule such as a parity, so the nearest neighbours get a trial too.
     plans = [
         _BitContexts([]),
-        _BitContexts(telling),
+        _BitContexts(informative),
         _BitContexts(neighbours[:depth]),
-        _BitContexts(telling[: depth // 2], rate),
+        _BitContexts(informative[: depth // 2], rate),
     ]
     best, least = plans[0], _trial_bytes(survey, plans[0])
     for plan in plans[1:]:

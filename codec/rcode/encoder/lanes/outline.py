@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from rcode.encoder.glance import glance_at
+from rcode.encoder.sampling import sorted_points
 from rcode.format.models.lanes.recipe import Tokens
 
 _RARE = 256  # one value in this many is a stray, which may be escaped
-_LEAST_MARKERS = 4  # in a glance
+_LEAST_MARKERS = 4  # in the sample
 
 
 def outline_of(values: np.ndarray) -> Tokens:
     """Counts keep their origin at 0; anything else is centred on its median."""
-    few = glance_at(values)
+    few = sorted_points(values)
     # The lanes take a 64-bit value as signed.
     marker, others = _marker(np.sort(few.view(np.int64)) if few.itemsize == 8 else few)
     least, middle = int(others[others.size // _RARE]), int(others[others.size // 2])

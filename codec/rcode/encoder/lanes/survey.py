@@ -3,7 +3,8 @@
 import numpy as np
 
 from rcode.encoder.lanes.features import Domain, level_features
-from rcode.encoder.lanes.geometry import essential, geometry_of, sample_of
+from rcode.encoder.lanes.geometry import geometry_of
+from rcode.encoder.sampling import essential, patches
 from rcode.format.models.lanes import machine
 from rcode.format.models.lanes.recipe import LaneRecipe, Learning, Node, Tap, Tokens
 
@@ -16,7 +17,7 @@ class LaneSurvey:
         values = values.reshape(essential(values.shape))
         self.size, self.outline = values.size, outline
         self.domain = Domain.SIGNED if outline.origin else Domain.COUNTS
-        self.sample = sample_of(values, effort * max(values.size // _SAMPLE_SHARE, _LEAST_SAMPLE))
+        self.sample = patches(values, effort * max(values.size // _SAMPLE_SHARE, _LEAST_SAMPLE))
         least = _LEAST_POINTS * (1 if values.size <= _LEAST_SAMPLE else 2)
         self.points = effort * max(values.size // _POINT_SHARE, least)
         # An axis can be within reach in the sample and not in the block.

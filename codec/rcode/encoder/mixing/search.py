@@ -1,130 +1,119 @@
-"""The choice of a plan: each likely one codes a sample, and the best few code a larger one."""
+"""Chooses a plan: each likely one codes a sample, and the best few code a larger one."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-from rcode.encoder.mixing import structure
-from rcode.format.models.mixing import recipe
-from rcode.format.models.mixing.header import MixingPlan
-from rcode.format.models.mixing.links import MAX_WIDTH
+from rcode.encoder import sampling
+from rcode.encoder.mixing import plans, structure
+from rcode.encoder.profile import Profile
+from rcode.encoder.router import Router
+from rcode.format.catalog import Coded
+from rcode.format.models import mixing
+from rcode.format.models.mixing import block
+from rcode.format.models.mixing.grid import CODED, FIRST_MARKER, MIRRORED, NO_ROLES
+from rcode.format.models.mixing.header import MAX_TOP, MixingHeader, MixingPlan, write_header
+from rcode.format.transforms import differences, scaled
 
 # Each round's sample: its least size, its share of the block, and the plans that survive it.
-_ROUNDS = ((1 << 13, 256, 3), (1 << 16, 48, 1))
+_ROUNDS = ((2**13, 256, 3), (2**16, 48, 1))
 _MARGIN = 1.15  # a plan this much worse than the best is dropped
-_RUNS = 3  # stretches that a sample takes of each long axis
-_MIN_RUN = 32
-_MIN_PERIODS = 6  # in a sample
-_LONG_ROW = 4096  # rows this long may be series of their own
-_MANY_ROWS = 32
-_PERIODS_IN_BLOCK = 256
-_MAX_MOVED_AXES = 3
-_MAX_PLAIN_COUNT = 15  # smaller counts have no room for heavy tails
-_HEAVY_SHARE = 1 / 512
-_PROBES = 1 << 13  # places that are asked whether the value changes there
-_PROBE_STEP = 2654435761  # a prime above any block's size, so that probes scatter
-
-Box = tuple[np.ndarray, ...]
+# All trials of one round code this many times the block's values, or so many in a small block.
+_BUDGET_SHARE, _LEAST_BUDGET = 1.25, 2**14
+_LEAST_SAMPLE = 2**11
+_LEAST_PERIODS = 4  # in a sample
+_BYTE_TOP = 255
 
 
-def _orders(axes: int) -> list[tuple[int, ...]]:
-    """The stored order, and each one that moves another axis to the end."""
-    moved = range(min(axes - 1, _MAX_MOVED_AXES))
-    return [(), *((*range(axis), *range(axis + 1, axes), axis) for axis in moved)]
+def encode_differences(profile: Profile, below: Router) -> Coded | None:
+    values = profile.values
+    if values.dtype == bool or not structure.suits_differences(values):
+        return None
+    return differences.write(values, below)
 
 
-def plans_for(indexes: np.ndarray, top: int) -> list[MixingPlan]:
-    series, grids = _recipes_for(indexes, top)
-    plans = [MixingPlan(name) for name in series]
-    if indexes.ndim > 1:
-        orders = _orders(indexes.ndim)
-        # Links need narrow rows, and a sample is too small to show what they gain.
-        narrow = [order for order in orders if indexes.shape[(order or (-1,))[-1]] <= MAX_WIDTH]
-        for name in grids:
-            linked = recipe.load(name).settings.links
-            plans += [
-                MixingPlan(name, order) for order in (narrow if linked and narrow else orders)
-            ]
-    if indexes.ndim == 1 or indexes.shape[-1] >= _LONG_ROW:
-        names = [*grids, "periodic", "symbols"] if top > 1 else grids
-        plans += [MixingPlan(name, (), both) for both in _periods(indexes) for name in names]
-    return plans
+def encode(profile: Profile, _: Router) -> Coded:
+    return encode_values(profile.values)
 
 
-def _recipes_for(indexes: np.ndarray, top: int) -> tuple[list[str], list[str]]:
-    """Those worth trying on the values as a series, and those that need rows."""
-    if top == 1:
-        return ["bit-series"], ["bit-image", "bit-table"] + ["bit-volume"] * (indexes.ndim > 2)
-    series, grids = ["count-series", "symbols"], ["count-image", "count-table"]
-    probed = indexes.reshape(-1)[_probes(indexes)]
-    if np.count_nonzero(probed > _MAX_PLAIN_COUNT) > len(probed) * _HEAVY_SHARE:
-        series.append("skewed-series")
-        grids.append("skewed-table")
-    if np.count_nonzero(probed) > len(probed) // 2:
-        series.append("reading-series")
-        grids.append("reading-image")
-    if indexes.ndim > 1:
-        # Where there are many rows, a series would gain nothing but a sample's luck.
-        many_rows = _MANY_ROWS <= indexes.shape[-1] <= indexes.size // _MANY_ROWS
-        series = ["symbols", "mask"] if many_rows else [*series, "mask"]
-    return series, grids
+def encode_values(values: np.ndarray) -> Coded:
+    """Code booleans or integers that have no axes of length 1."""
+    if values.dtype == bool:
+        values = values.view(np.uint8)
+    least, greatest, markers, commonest = structure.census_of(values)
+    if greatest - least > MAX_TOP:
+        return scaled.write_halves(values, encode_values)
+    roles = structure.roles_of(values, markers, commonest)
+    indexes, top = scaled.above(values, least), greatest - least
+    if markers:
+        indexes[roles >= FIRST_MARKER] = 0
+
+    likely = plans.plans_for(indexes, top) if top else [MixingPlan("empty")]
+    if (roles == MIRRORED).any():
+        likely = [plan for plan in likely if not plan.order and not plan.periods]
+    header = MixingHeader(_best(likely, indexes, top, roles), top, least, markers)
+    if roles.size:
+        layer = mixing.write(MixingHeader(MixingPlan("mask"), int(roles.max())), roles)
+        header = header._replace(roles=layer)
+    return mixing.write(header, indexes, roles)
 
 
-def _probes(array: np.ndarray) -> np.ndarray:
-    return np.arange(_PROBES) * _PROBE_STEP % array.size
+def encode_bytes(data: np.ndarray) -> Coded:
+    plan = _best(plans.plans_for_bytes(data), data, _BYTE_TOP, NO_ROLES)
+    return mixing.write(MixingHeader(plan, _BYTE_TOP), data)
 
 
-def plans_for_bytes(data: np.ndarray) -> list[MixingPlan]:
-    return [MixingPlan("bytes"), *(MixingPlan("records", (), both) for both in _periods(data))]
-
-
-def _periods(array: np.ndarray) -> list[tuple[int, int]]:
-    """Those that are short enough for a sample to hold several."""
-    longest = min(max(array.size // _PERIODS_IN_BLOCK, _LONG_ROW), array.shape[-1] // 2)
-    return structure.periods_of(array.reshape(-1), longest)
-
-
-def best_plan(
-    plans: list[MixingPlan], array: np.ndarray, cost: Callable[[MixingPlan, Box], float]
-) -> MixingPlan:
-    """`cost` gives the bytes that a plan would need, to judge by a part of the array."""
+def _best(likely: list[MixingPlan], indexes: np.ndarray, top: int, roles: np.ndarray) -> MixingPlan:
+    budget, tried = max(int(_BUDGET_SHARE * indexes.size), _LEAST_BUDGET), 0
     for least, share, survivors in _ROUNDS:
-        if len(plans) == 1:
+        needed = min(max(_LEAST_SAMPLE, _LEAST_PERIODS * _longest_period(likely)), indexes.size)
+        affordable = max(budget // needed, 2)
+        # Where there are too many to try each, a recipe's first layout speaks for its others.
+        firsts = {plan.recipe: plan for plan in reversed(likely)}
+        is_crowded = len(likely) > affordable and not tried
+        entrants = [plan for plan in likely if not is_crowded or firsts[plan.recipe] is plan]
+        entrants = entrants[: affordable + 1]
+        size = min(max(least, indexes.size // share), budget // len(entrants), indexes.size)
+        if len(likely) == 1 or tried == indexes.size:
             break
-        period = max(plan.periods[0] if plan.periods else 0 for plan in plans)
-        box = sample_box(array, max(least, array.size // share), period)
-        costs = {plan: cost(plan, box) for plan in plans}
-        whole = math.prod(map(np.size, box)) == array.size
-        plans = sorted(plans, key=costs.__getitem__)[: 1 if whole else survivors]
-        plans = [plan for plan in plans if costs[plan] <= _MARGIN * costs[plans[0]]]
-    return plans[0]
+        costs, tried = _ranked(entrants, indexes, top, roles, size), size - is_crowded
+        best = [plan for plan in costs if costs[plan] <= _MARGIN * min(costs.values())][:survivors]
+        if is_crowded and survivors > 1:
+            layouts = ([plan for plan in likely if plan.recipe == one.recipe] for one in costs)
+            others = next((found for found in layouts if len(found) > 1), [])
+            best = list(dict.fromkeys(best[:2] + others))
+        likely = best
+    return likely[0]
 
 
-def sample_box(array: np.ndarray, size: int, period: int = 0) -> Box:
-    """An index that takes about `size` values, in a few busy stretches of each axis."""
-    shape, lengths = array.shape, list(array.shape)
-    # No axis may shrink to 1 and so vanish.
-    least = [2] * (array.ndim - 1) + [max(_MIN_PERIODS * period, 2)]
-    while math.prod(lengths) > size:
-        shrinkable = [axis for axis in range(array.ndim) if lengths[axis] > least[axis]]
-        if not shrinkable:
-            break
-        axis = max(shrinkable, key=lambda axis: lengths[axis] ** 2 / shape[axis])
-        lengths[axis] = lengths[axis] * 7 // 8
-    flat = array.reshape(-1)
-    probes = _probes(array)
-    changes = probes[flat[probes] != flat[probes - 1]]
-    busy = np.unravel_index(changes if len(changes) else probes, shape)
-    runs = [_RUNS] * (array.ndim - 1) + [1 if period else _RUNS]
-    return np.ix_(*map(_stretches, shape, lengths, runs, busy))
+def _longest_period(likely: list[MixingPlan]) -> int:
+    return max(plan.periods[0] if plan.periods else 0 for plan in likely)
 
 
-def _stretches(whole: int, length: int, most: int, busy: np.ndarray) -> np.ndarray:
-    """`length` of `whole` places, in runs around evenly spaced quantiles of the busy places."""
-    runs = max(min(most, length // _MIN_RUN), 1)
-    middles = 2 * np.arange(runs) + 1
-    shifts = np.sort(busy)[middles * len(busy) // (2 * runs)] - middles * length // (2 * runs)
-    shifts = np.maximum.accumulate(shifts.clip(0, whole - length))
-    places = np.arange(length)
-    return places + shifts[places * runs // length]
+def _ranked(
+    likely: list[MixingPlan], indexes: np.ndarray, top: int, roles: np.ndarray, size: int
+) -> dict[MixingPlan, float]:
+    """The bytes that each plan would need, least first, to judge by about `size` values."""
+    unbroken = _LEAST_PERIODS * _longest_period(likely)
+    box = sampling.box_for(indexes, size, _even_sides(indexes.shape, size), unbroken)
+    part = sampling.cut(indexes, box)
+    if roles.size:  # a part has no symmetry
+        roles = sampling.cut(roles, box)
+        roles = np.where(roles == MIRRORED, CODED, roles).astype(np.uint8)
+    costs = {
+        plan: block.encode(MixingHeader(plan, top), part, roles)[1] / 8 * indexes.size / part.size
+        + len(write_header(MixingHeader(plan, 0)))
+        for plan in likely
+    }
+    return dict(sorted(costs.items(), key=lambda entry: entry[1]))
+
+
+def _even_sides(shape: tuple[int, ...], size: int) -> tuple[int, ...]:
+    """Sides of a sample that favours no order of the axes. None shrinks to 1 and so vanishes."""
+    sides = list(shape)
+    while math.prod(sides) > size and max(sides) > 2:
+        axis = max(
+            range(len(shape)), key=lambda axis: (sides[axis] > 2) * sides[axis] ** 2 / shape[axis]
+        )
+        sides[axis] = sides[axis] * 7 // 8
+    return tuple(sides)

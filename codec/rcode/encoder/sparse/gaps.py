@@ -3,12 +3,16 @@
 import numpy as np
 
 from rcode import exact
-from rcode.encoder.lanes.geometry import essential, sample_of
+from rcode.encoder import sampling
+from rcode.encoder.profile import Profile
+from rcode.encoder.router import Router
 from rcode.encoder.sparse import nonzeros
 from rcode.format.catalog import Coded, Encode
 from rcode.format.models.lanes.contexts import MANTISSA_BITS, ONE_BITS
 from rcode.format.transforms import sparse
 
+_FULLEST = 0.1  # the share of non-zeros
+_CLEAR_IN_SERIES, _CLEAR_IN_TABLE = 2**25, 2**23  # values, over the share of non-zeros
 _SAMPLE = 2**18
 _PATCH = 16  # rows and columns
 _MOST_MISSED = 0.08  # of the size
@@ -16,6 +20,16 @@ _DISPERSED = 2  # variance over that of chance, from which totals tell more than
 _OFFSET = 2  # small totals are mostly chance, and this merges them
 _ROW_FINENESS, _COLUMN_FINENESS = 2, 1
 NONE = np.zeros(0, np.uint8)
+
+
+def route(profile: Profile, below: Router) -> Coded | None:
+    values, summary = profile.values, profile.summary
+    if summary.nonzeros > _FULLEST * summary.points or has_shapes(values):
+        return None
+    # The more zeros, the more time the walk saves, and the less its size can differ.
+    clear = _CLEAR_IN_TABLE if values.ndim > 1 else _CLEAR_IN_SERIES
+    is_clear = summary.nonzeros * clear <= summary.points * values.size
+    return encode(values, below) if is_clear else below.if_smaller(values, encode)
 
 
 def encode(values: np.ndarray, encode_part: Encode) -> Coded:
@@ -32,7 +46,7 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded:
 def has_shapes(values: np.ndarray) -> bool:
     """Whether non-zeros gather in patches that row and column totals do not explain."""
     table = values.reshape(-1, values.shape[-1])
-    sample = sample_of(table.reshape(essential(table.shape)), _SAMPLE)
+    sample = sampling.patches(table.reshape(sampling.essential(table.shape)), _SAMPLE)
     present = (sample != 0).reshape(-1, sample.shape[-1]).view(np.uint8)
     rows, width = len(present) // _PATCH, present.shape[1] // _PATCH
     if rows < 2 or width < 2:

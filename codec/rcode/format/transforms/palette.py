@@ -13,15 +13,7 @@ _DENSE_SPAN = 2**20  # up to here, a table over the range is quicker than sortin
 _PIECE = 2**15
 
 
-def entries_of(values: np.ndarray, least: int, greatest: int) -> np.ndarray:
-    if not _is_dense(greatest - least, values):
-        return np.unique(values)
-    occurs = np.zeros(greatest - least + 1, bool)
-    occurs[above(values, least)] = True
-    return np.flatnonzero(occurs).astype(values.dtype) + values.dtype.type(least)
-
-
-def _is_dense(span: int, values: np.ndarray) -> bool:
+def is_dense(span: int, values: np.ndarray) -> bool:
     return span < min(_DENSE_SPAN, 16 * values.size)
 
 
@@ -39,7 +31,7 @@ def write(entries: np.ndarray, values: np.ndarray, encode_part: Encode) -> Coded
         dtype = _rank_dtype(len(entries))
         if len(entries) == 2:
             ranks = values != entries[0]
-        elif _is_dense(span, values):
+        elif is_dense(span, values):
             rank_of = np.zeros(span + 1, dtype)
             rank_of[above(entries, least)] = np.arange(len(entries))
             ranks = rank_of[above(values, least)]

@@ -10,22 +10,12 @@ from rcode.format.catalog import Coded, Model
 from rcode.format.models.mixing.grid import NO_ROLES
 from rcode.format.models.mixing.header import MixingHeader, read_header, write_header
 
-Lengths = list[tuple[float, int]]  # of each stream, in bits: the model's, -log2 q, and the coder's
 
-
-def write(
-    header: MixingHeader,
-    indexes: np.ndarray,
-    roles: np.ndarray = NO_ROLES,
-    lengths: Lengths | None = None,
-) -> Coded:
+def write(header: MixingHeader, indexes: np.ndarray, roles: np.ndarray = NO_ROLES) -> Coded:
     """Code values less the header's offset. `roles` are the values of the header's roles."""
     from rcode.format.models.mixing import block
 
-    stream, model_bits = block.encode(header, indexes, roles)
-    if lengths is not None:
-        lengths.append((model_bits, 8 * len(stream)))
-    return Coded(Model.MIXING, write_header(header) + stream)
+    return Coded(Model.MIXING, write_header(header) + block.encode(header, indexes, roles)[0])
 
 
 def read(payload: memoryview, out: np.ndarray) -> None:

@@ -36,7 +36,8 @@ def _run(
     return engine.run(program, grid, coder, flat, flat_roles)
 
 
-def decode(payload: memoryview, out: np.ndarray) -> None:
+def decode(payload: memoryview, out: np.ndarray) -> tuple[float, int]:
+    """Fill `out`. Return the length of the decisions in bits: -log2 q, and as coded."""
     _require(out.dtype.kind in "biu" and out.size)
     reader = wire.Reader(payload)
     header = read_header(reader)
@@ -52,25 +53,27 @@ def decode(payload: memoryview, out: np.ndarray) -> None:
     # All arithmetic wraps around in the unsigned twin of the block's dtype.
     values, modulus = out.view(f"u{out.itemsize}"), 1 << (8 * out.itemsize)
     _require(header.top < modulus)
-    _decode_indexes(header, reader.rest(), roles, values)
+    stream = reader.rest()
+    model_bits = _decode_indexes(header, stream, roles, values)
     values += header.offset % modulus
     if header.markers:
         markers = np.array([0] * FIRST_MARKER + [m % modulus for m in header.markers], values.dtype)
         np.copyto(values, markers[roles], where=roles >= FIRST_MARKER)
     _require(out.dtype != bool or values.max() <= 1)
+    return model_bits, 8 * len(stream)
 
 
 def _decode_indexes(
     header: MixingHeader, stream: memoryview, roles: np.ndarray, out: np.ndarray
-) -> None:
-    indexes = np.zeros(out.size, np.uint32)
+) -> float:
+    indexes, coder = np.zeros(out.size, np.uint32), binary.reader(stream)
     if header.top:
-        coder = binary.reader(stream)
         is_paid_for = out.size <= binary.most_work(coder)  # known before anything is compiled
         if not (is_paid_for and _run(header, out, coder, indexes, roles)):
             raise FormatError("the data is damaged: a block is too short for its values")
     target = arranged(out, header.plan)
     target[...] = indexes.reshape(target.shape)
+    return binary.model_bits(coder)
 
 
 def _require(condition: object) -> None:
