@@ -1,6 +1,7 @@
 """Plain bytes, and streams of them as other programs pack them."""
 
 import io
+import struct
 import subprocess
 import zlib
 
@@ -60,6 +61,27 @@ def by_libtiff(plain, compression, width=500):
     picture.save(file, "TIFF", compression=compression)
     tags, data = Image.open(file).tag_v2, file.getvalue()
     return [data[start : start + size] for start, size in zip(tags[273], tags[279], strict=True)]
+
+
+def byte_offset(values):
+    """From the definition in the imgCIF dictionary."""
+    parts = []
+    for difference in np.diff(np.array([0, *values], object)):
+        for code, escape in (("b", 2**7), ("h", 2**15), ("i", 2**31), ("q", 2**63)):
+            parts.append(
+                struct.pack(f"<{code}", difference if abs(difference) < escape else -escape)
+            )
+            if abs(difference) < escape:
+                break
+    return b"".join(parts)
+
+
+WRITERS = {
+    Packing.DEFLATE: by_zlib,
+    Packing.LZW: lambda plain: bytes(imagecodecs.lzw_encode(plain)),
+    Packing.PACKBITS: lambda plain: bytes(imagecodecs.packbits_encode(plain)),
+    Packing.BYTE_OFFSET: lambda plain: byte_offset(np.frombuffer(plain, "<i4").tolist()),
+}
 
 
 def unpacked(method, streams, most_bytes=2**24):

@@ -3,7 +3,6 @@
 import contextlib
 import random
 import shutil
-import struct
 import zlib
 
 import imagecodecs
@@ -11,7 +10,7 @@ import numpy as np
 import pytest
 
 import packed
-from packed import by_zlib, cost, deflate_cost, pieces_of, repacked, unpacked
+from packed import WRITERS, by_zlib, byte_offset, cost, deflate_cost, pieces_of, repacked, unpacked
 from rcode import FormatError
 from rcode.encoder.packing import unpack
 from rcode.format.packing import Packing, pack
@@ -54,7 +53,7 @@ def test_gnu_gzip_costs_under_a_hundredth(level):
 @pytest.mark.parametrize("writer", [packed.by_zlib_ng, packed.by_libdeflate])
 def test_zlib_ng_and_libdeflate_cost_little(writer, level):
     for plain in PLAINS:
-        assert deflate_cost(writer(plain, level), plain) < (0.05 if level == 9 else 0.01)
+        assert deflate_cost(writer(plain, level), plain) < 0.01
 
 
 def test_optimal_parses_round_trip():
@@ -102,27 +101,6 @@ def test_a_damaged_stream_leaves_the_others_of_its_batch():
     assert found.packed_sizes.tolist() == [len(sound), 0, 0, 0, len(sound)]
     assert found.plain.tobytes() == 2 * MIXTURE[:5000]
     assert repacked(DEFLATE, found, found.corrections()) == 2 * sound
-
-
-def byte_offset(values):
-    """From the definition in the imgCIF dictionary."""
-    parts = []
-    for difference in np.diff(np.array([0, *values], object)):
-        for code, escape in (("b", 2**7), ("h", 2**15), ("i", 2**31), ("q", 2**63)):
-            parts.append(
-                struct.pack(f"<{code}", difference if abs(difference) < escape else -escape)
-            )
-            if abs(difference) < escape:
-                break
-    return b"".join(parts)
-
-
-WRITERS = {
-    DEFLATE: by_zlib,
-    LZW: lambda plain: bytes(imagecodecs.lzw_encode(plain)),
-    PACKBITS: lambda plain: bytes(imagecodecs.packbits_encode(plain)),
-    BYTE_OFFSET: lambda plain: byte_offset(np.frombuffer(plain, "<i4").tolist()),
-}
 
 
 @pytest.mark.parametrize("method", Packing)

@@ -15,6 +15,7 @@ from rcode.format.packing.parameters import WINDOW
 from rcode.format.packing.trees import TREES
 
 _MOST_EXPANSION = 1032  # 258 bytes in two bits
+_USUAL_COST = 0.006  # of corrections over packed bytes, at most, once the writer is known
 # A batch of more is declined, and a piece ends. The records then take 40 and 87 MB.
 _MOST_BLOCKS, _MOST_TREES = 1 << 20, 1 << 17
 
@@ -106,5 +107,11 @@ def _described(blocks: np.ndarray, batch: Batch) -> np.ndarray:
 
 def _rebuild(parse: Parse, batch: Batch) -> Rebuilt | None:
     parse = parse._replace(blocks=_described(parse.blocks, batch)) if len(parse.blocks) else parse
-    likeliest = writers.likeliest(parse, batch)
-    return deflate.write(Plan(likeliest, parse), batch)
+    chosen, fits = writers.likeliest(parse, batch, sampling=True)
+    rebuilt = deflate.write(Plan(chosen, parse), batch)
+    if fits and rebuilt and len(rebuilt.corrections) > _USUAL_COST * len(rebuilt.packed) + 8:
+        # The sample could not tell two writers apart.
+        better, _ = writers.likeliest(parse, batch, sampling=False)
+        if better != chosen:
+            return deflate.write(Plan(better, parse), batch)
+    return rebuilt

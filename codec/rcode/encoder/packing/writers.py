@@ -27,18 +27,21 @@ _LEVELS = (6, 9, 1, 4, 5, 2, 3, 7, 8)  # the commonest first
 _STRETCH_TOKENS = 1024  # about as slow to predict as the window before them is to hash
 _MOST_STRETCHES = 32
 _SAMPLED_SHARE = 32
+_LEAST_SAMPLE = 4096
 _FIRST_MISSES = 12  # a trial of the first round ends after this many
 _FINALISTS = 4
 _TOKENS_A_MISS = 2000  # a miss costs about 4 bytes, so this rate is about 0.1% of the stream
+_TOKENS_A_PARSED_MISS = 30
 _ZLIB_MARGIN = WINDOW - ZLIB[0].reach
 _FILTERED_SHORTEST = 6
 
 
-def likeliest(parse: Parse, batch: Batch) -> Parameters:
+def likeliest(parse: Parse, batch: Batch, sampling: bool) -> tuple[Parameters, bool]:
+    """The parameters, and whether they missed next to nothing of the tokens tried."""
     shortest, farthest = _extremes(parse.tokens)
     if farthest == 0:
-        return LITERALS
-    stretches = _stretches(parse.blocks, batch)
+        return LITERALS, False
+    stretches = _stretches(parse.blocks, batch, sampling)
     sampled = int(stretches[:, 1].sum())
 
     def trial(parameters: Parameters, most_misses: int) -> tuple[int, int]:
@@ -52,7 +55,7 @@ def likeliest(parse: Parse, batch: Batch) -> Parameters:
         if candidate not in scores:
             scores[candidate] = trial(candidate, _FIRST_MISSES)
             if scores[candidate] <= (0, 0):
-                return candidate
+                return candidate, True
     ranked = sorted(scores, key=scores.__getitem__)
     best = ranked[0]
     least = scores[best][1] if scores[best][0] == 0 else trial(best, sampled)[1]
@@ -64,9 +67,13 @@ def likeliest(parse: Parse, batch: Batch) -> Parameters:
                 best, least = candidate, score[1]
 
     challenge(ranked[1:_FINALISTS])
+    if best.triples and least * _TOKENS_A_PARSED_MISS > sampled:
+        # No preset fits a parse by prices. Its short matches are found only in chains of triples.
+        depth = min(4 * best.depth, ZLIB[-1].depth)
+        return best._replace(depth=depth, adapts=0, hash_bits=15, multiplier=0, triples=0), False
     if not best.multiplier:  # zlib's memLevel, where no full block gave it away
         challenge([best._replace(hash_bits=bits) for bits in range(16, 7, -1)])
-    return best
+    return best, least * _TOKENS_A_MISS <= 4 * sampled
 
 
 def _candidates(
@@ -87,9 +94,18 @@ def _candidates(
         preset = ZLIB[level - 1]._replace(reach=reach)
         if preset.parse == LAZY and shortest >= _FILTERED_SHORTEST:
             preset = preset._replace(shortest=_FILTERED_SHORTEST)
+        if level == 9 and shortest == 3 and len(blocks) > 1:
+            # Hopping is faster, and finds the same unless chains outrun the depth.
+            zlib.append(preset._replace(hops=1))
+        if bits >= 15:  # a preset as it stands is the shortest to record
+            zlib.append(ZLIB[level - 1])
         # GNU gzip has the blocks of memLevel 9 and the hash of 8.
         zlib += [preset._replace(hash_bits=width) for width in (min(bits, 15), bits)]
-    zlib_ng = [ZLIB_NG[level - 1]._replace(reach=reach) for level in _LEVELS]
+    zlib_ng = [
+        ZLIB_NG[level - 1]._replace(reach=far)
+        for level in _LEVELS
+        for far in (ZLIB[0].reach, reach)
+    ]
     libdeflate = [LIBDEFLATE[level - 1] for level in _LEVELS]
     if farthest > WINDOW - _ZLIB_MARGIN + 1:
         yield from libdeflate + zlib + zlib_ng
@@ -99,7 +115,7 @@ def _candidates(
         yield from zlib + libdeflate + zlib_ng
 
 
-def _stretches(blocks: np.ndarray, batch: Batch) -> np.ndarray:
+def _stretches(blocks: np.ndarray, batch: Batch, sampling: bool) -> np.ndarray:
     """The ends of some blocks, in rows of: end token, tokens, end position, floor, match limit."""
     is_last = blocks["sequel"] != deflate.MORE
     streams = np.cumsum(is_last) - is_last
@@ -109,15 +125,18 @@ def _stretches(blocks: np.ndarray, batch: Batch) -> np.ndarray:
         blocks["extent"] == deflate.FLUSHED, blocks["end"], batch.plain_edges[streams + 1]
     )
     counts = np.where(blocks["kind"] == STORED, 0, blocks["tokens"]).astype(np.int64)
+    columns = (blocks["first_token"] + counts, counts, blocks["end"], floors, limits)
+    stretches = np.stack(columns, axis=1)[counts > 0]
+    if not sampling:
+        return stretches
+    counts = stretches[:, 1]
     total = int(counts.sum())
-    wanted = max(total // _SAMPLED_SHARE, 4 * _STRETCH_TOKENS)
-    usual = min(int(counts.max()), _STRETCH_TOKENS)
-    number = min(wanted // usual, _MOST_STRETCHES)
+    wanted = min(max(total // _SAMPLED_SHARE, _LEAST_SAMPLE), _MOST_STRETCHES * _STRETCH_TOKENS)
+    number = min(wanted // min(int(counts.max()), _STRETCH_TOKENS), _MOST_STRETCHES)
     marks = (2 * np.arange(number) + 1) * total // (2 * number)
-    chosen = np.unique(np.searchsorted(np.cumsum(counts), marks, side="right"))
-    taken = np.minimum(counts, min(wanted, _MOST_STRETCHES * _STRETCH_TOKENS) // len(chosen))
-    columns = (blocks["first_token"] + counts, taken, blocks["end"], floors, limits)
-    return np.stack([column[chosen] for column in columns], axis=1).astype(np.int64)
+    stretches = stretches[np.unique(np.searchsorted(np.cumsum(counts), marks, side="right"))]
+    stretches[:, 1] = np.minimum(stretches[:, 1], wanted // len(stretches))
+    return stretches
 
 
 @kernel
@@ -143,6 +162,7 @@ def _try(
         for token in tokens[first:stop]:
             position -= token & LOW
         matching.restart(matcher, position, floor)
+        matcher.end = limit
         # Fill the chains as the real tokens of the window before would have.
         oldest = max(position - WINDOW, floor, matcher.inserted)
         if matcher.most_inserted == LONGEST:
@@ -157,12 +177,12 @@ def _try(
                     matching.insert_through(matcher, plain, position)
                     matching.pass_over(matcher, position, int64(token & LOW))
                 position += token & LOW
-        index = matching.follow(matcher, plain, limit, tokens, first, stop, int64(-1))
+        index = matching.follow(matcher, plain, tokens, first, stop, int64(-1))
         while matcher.missed:
             misses += 1
             if misses > most:
                 return tried + index - first, misses
             matching.correct(matcher, int64(tokens[index]))
-            index = matching.follow(matcher, plain, limit, tokens, index + 1, stop, int64(-1))
+            index = matching.follow(matcher, plain, tokens, index + 1, stop, int64(-1))
         tried += count
     return tried, misses

@@ -178,7 +178,8 @@ def _rebuild(
                 if extent == FLUSHED:
                     matcher.held_at = -1
                 room = tokens[: count if reading else block.tokens]
-                coded = code_tokens(corrections, matcher, plain, stop, room)
+                matcher.end = stop
+                coded = code_tokens(corrections, matcher, plain, room)
                 position = matcher.position
                 if coded < 0 or (coded != count if extent == COUNTED else position != stop):
                     return False

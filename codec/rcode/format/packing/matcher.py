@@ -30,6 +30,7 @@ _MOST_EXTENDED = 256
 
 _REGISTERS = (
     "position",
+    "end",  # no match goes past it
     "floor",  # the first position that a match may copy
     "inserted",  # the first position that has neither entered its chain nor been passed over
     "held_at",  # a token found by looking ahead starts here; those before it are literals
@@ -74,16 +75,19 @@ def _link(heads: np.ndarray, links: np.ndarray, key: int, position: int) -> None
 
 
 @inline
+def _rolled(plain: np.ndarray, position: int, bits: int) -> int:
+    """zlib's hash of three bytes."""
+    word, shift = _word(plain, position), (bits + 2) // 3
+    key = ((word & 0xFF) << shift) ^ ((word >> 8) & 0xFF)
+    return ((key << shift) ^ ((word >> 16) & 0xFF)) & ((1 << bits) - 1)
+
+
+@inline
 def _insert(matcher: Matcher, plain: np.ndarray, stop: int) -> None:
     bits, multiplier, start = matcher.hash_bits, matcher.multiplier, matcher.inserted
     if multiplier == 0:
-        shift, mask = (bits + 2) // 3, (1 << bits) - 1
         for position in range(start, stop):
-            word = _word(plain, position)
-            key = ((((word & 0xFF) << shift) ^ ((word >> 8) & 0xFF)) << shift) ^ (
-                (word >> 16) & 0xFF
-            )
-            _link(matcher.heads, matcher.links, key & mask, position)
+            _link(matcher.heads, matcher.links, _rolled(plain, position, bits), position)
     else:
         for position in range(start, stop):
             key = ((_word(plain, position) * multiplier) & 0xFFFFFFFF) >> (32 - bits)
@@ -99,13 +103,14 @@ def _insert(matcher: Matcher, plain: np.ndarray, stop: int) -> None:
 @inline
 def insert_through(matcher: Matcher, plain: np.ndarray, position: int) -> None:
     if matcher.inserted <= position:
-        _insert(matcher, plain, position + (_AHEAD if matcher.most_inserted == LONGEST else 1))
+        early = matcher.most_inserted == LONGEST and not matcher.hops
+        _insert(matcher, plain, position + (_AHEAD if early else 1))
 
 
 @inline
 def pass_over(matcher: Matcher, position: int, length: int) -> None:
     """Keep the inside of a long match out of the chains. Its start has entered."""
-    after = position + length - matcher.tail
+    after = min(position + length - matcher.tail, matcher.end - 2)  # zlib adds two at a flush
     matcher.inserted = max(matcher.inserted, either(length > matcher.most_inserted, after, 0))
 
 
@@ -122,14 +127,60 @@ def common_length(plain: np.ndarray, position: int, distance: int, most: int) ->
 
 
 @inline
-def _search(
-    matcher: Matcher, plain: np.ndarray, position: int, end: int, best: int, depth: int
+def _before(matcher: Matcher, position: int) -> int:
+    """The position before this one in its chain, or -1."""
+    step = (position - matcher.links[position & LOW]) & LOW
+    return position - step if step else -1
+
+
+@helper
+def _hopping_search(
+    matcher: Matcher, plain: np.ndarray, position: int, most: int, best: int, depth: int
 ) -> int:
+    """A longer match has all the triples of the best, so any one's chain leads to it.
+
+    The walk is along the chain of the triple at `offset`, and `node` is in that chain.
+    """
+    bits, found = matcher.hash_bits, int64(LITERAL)
+    oldest = max(position - matcher.reach, matcher.floor)
+    node, offset = _before(matcher, position), 0
+    for later in range(1, best - 1):
+        head = int64(matcher.heads[_rolled(plain, position + later, bits)])
+        if head < node:
+            node, offset = head, later
+    while depth and node - offset >= oldest:
+        source, length = node - offset, 0
+        if plain[source + best] == plain[position + best]:
+            length = common_length(plain, position, position - source, most)
+        if length > best:
+            best, found = length, ((position - source) << 16) | length
+            if length >= min(matcher.nice, most):
+                break
+            if length > 3 and source + length < position:
+                node, offset = source, 0
+                for later in range(length - 2):
+                    before = _before(matcher, source + later)
+                    if before < node:
+                        node, offset = before, later
+                        if node - offset < oldest:
+                            return found
+                head = int64(matcher.heads[_rolled(plain, position + length - 4, bits)])
+                if head < node:
+                    node, offset = head, length - 4
+                continue
+        node, depth = _before(matcher, node), depth - 1
+    return found
+
+
+@inline
+def _search(matcher: Matcher, plain: np.ndarray, position: int, best: int, depth: int) -> int:
     """The first of the longest matches that exceed `best` bytes, or LITERAL."""
     insert_through(matcher, plain, position)
-    most, found = min(LONGEST, end - position), int64(LITERAL)
+    most, found = min(LONGEST, matcher.end - position), int64(LITERAL)
     if best >= most or depth == 0:
         return found
+    if matcher.hops:
+        return _hopping_search(matcher, plain, position, most, best, depth)
     reach = min(matcher.reach, position - matcher.floor)
     if matcher.triples and best < 3:
         distance = (position - matcher.triple_links[position & LOW]) & LOW
@@ -163,13 +214,13 @@ def _search(
 
 
 @inline
-def _first_search(matcher: Matcher, plain: np.ndarray, position: int, end: int) -> int:
-    token = _search(matcher, plain, position, end, matcher.shortest - 1, matcher.depth)
+def _first_search(matcher: Matcher, plain: np.ndarray, position: int) -> int:
+    token = _search(matcher, plain, position, matcher.shortest - 1, matcher.depth)
     return either((token & LOW == 3) & ((token >> 16) > matcher.far), LITERAL, token)
 
 
 @inline
-def _is_deferred(matcher: Matcher, plain: np.ndarray, position: int, end: int, token: int) -> bool:
+def _is_deferred(matcher: Matcher, plain: np.ndarray, position: int, token: int) -> bool:
     """Whether a match that starts a byte or two later wins, which is then held."""
     length, parse = token & LOW, matcher.parse
     for step in range(1, 3 if parse == PRICED_TWICE else 2):
@@ -177,7 +228,7 @@ def _is_deferred(matcher: Matcher, plain: np.ndarray, position: int, end: int, t
             best, depth = length, matcher.depth >> (2 if length >= matcher.good else 0)
         else:
             best, depth = length - 1, matcher.depth >> step
-        later = _search(matcher, plain, position + step, end, best, depth)
+        later = _search(matcher, plain, position + step, best, depth)
         if later != LITERAL:
             nearer = highest_one(token >> 16) - highest_one(later >> 16)
             if parse == LAZY or 4 * ((later & LOW) - length) + nearer > 4 * step - 2:
@@ -187,15 +238,13 @@ def _is_deferred(matcher: Matcher, plain: np.ndarray, position: int, end: int, t
 
 
 @inline
-def _after_looking_back(
-    matcher: Matcher, plain: np.ndarray, position: int, end: int, token: int
-) -> int:
+def _after_looking_back(matcher: Matcher, plain: np.ndarray, position: int, token: int) -> int:
     """The token, once the match after it has been extended backward as far as it goes."""
-    while end - position > _LOOKAHEAD:
+    while matcher.end - position > _LOOKAHEAD:
         length = token & LOW
         pass_over(matcher, position, length)
         after = position + length
-        later = _first_search(matcher, plain, after, end)
+        later = _first_search(matcher, plain, after)
         matcher.held_at, matcher.held = after, later
         if later == LITERAL:
             break
@@ -215,35 +264,32 @@ def _after_looking_back(
 
 
 @inline
-def _predict(matcher: Matcher, plain: np.ndarray, position: int, end: int) -> int:
+def _predict(matcher: Matcher, plain: np.ndarray, position: int) -> int:
     if matcher.held_at > position:
         return LITERAL
-    if matcher.held_at == position:
-        token = matcher.held
-    else:
-        token = _first_search(matcher, plain, position, end)
+    is_held = matcher.held_at == position
+    token = matcher.held if is_held else _first_search(matcher, plain, position)
     if matcher.parse == GREEDY or token == LITERAL:
         return token
     if matcher.parse == BACKWARD:
-        return _after_looking_back(matcher, plain, position, end, token)
-    if token & LOW < matcher.lazy and _is_deferred(matcher, plain, position, end, token):
+        return _after_looking_back(matcher, plain, position, token)
+    if token & LOW < matcher.lazy and _is_deferred(matcher, plain, position, token):
         return LITERAL
     return token
 
 
 @helper
 def follow(
-    matcher: Matcher, plain: np.ndarray, end: int, tokens: np.ndarray, index: int, stop: int,
-    miss: int,
-) -> int:  # fmt: skip
-    """Predict tokens[index:stop], up to the position `end`. Returns the index reached.
+    matcher: Matcher, plain: np.ndarray, tokens: np.ndarray, index: int, stop: int, miss: int
+) -> int:
+    """Predict tokens[index:stop], up to `matcher.end`. Returns the index reached.
 
     With a negative `miss` it stops at the first token that differs. Otherwise it fills the
     tokens in, and stops at the index `miss`.
     """
     position, matcher.missed = matcher.position, 0
-    while index < stop and position < end:
-        token = _predict(matcher, plain, position, end)
+    while index < stop and position < matcher.end:
+        token = _predict(matcher, plain, position)
         if token != tokens[index] if miss < 0 else index == miss:
             matcher.missed = token
             break

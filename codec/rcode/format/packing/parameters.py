@@ -32,11 +32,12 @@ class Parameters(NamedTuple):
     triples: int = 0  # whether a second table has the last place of three bytes
     most_inserted: int = LONGEST  # the inside of a longer match enters no chain
     tail: int = 0  # but for this many bytes at its end
+    hops: int = 0  # whether a search changes to the sparsest chain of the bytes that it has matched
 
 
 _MOST = Parameters(
     BACKWARD, 4096, LONGEST, LONGEST, LONGEST, LONGEST, 1, WINDOW, WINDOW - 1, 1, 1, 16, 2**32 - 1,
-    1, LONGEST, 2,
+    1, LONGEST, 2, 1,
 )  # fmt: skip
 
 
@@ -70,7 +71,7 @@ ZLIB_NG = (
     _zlib_ng(BACKWARD, 128, 128, shortest=4, most_inserted=256, tail=1),
     _zlib_ng(LAZY, 256, 128, lazy=32, good=8),
     _zlib_ng(LAZY, 1024, 258, lazy=128, good=32),
-    Parameters(LAZY, 4096, 258, lazy=258, good=32),
+    Parameters(LAZY, 4096, 258, lazy=258, good=32, hops=1),
 )
 LIBDEFLATE = (
     _libdeflate(GREEDY, 2, 32)._replace(shortest=4, adapts=0, hash_bits=15, triples=0),

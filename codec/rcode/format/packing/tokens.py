@@ -20,12 +20,10 @@ _NO_MISS = int64(1 << 40)
 
 
 @inline
-def _code_match(
-    corrections: Corrections, matcher: Matcher, plain: np.ndarray, end: int, token: int
-) -> int:
+def _code_match(corrections: Corrections, matcher: Matcher, plain: np.ndarray, token: int) -> int:
     """A match that was not predicted: one of the chain's candidates, or spelt out. 0 if invalid."""
     position, predicted = matcher.position, matcher.missed
-    most, reach = min(LONGEST, end - position), min(WINDOW, position - matcher.floor)
+    most, reach = min(LONGEST, matcher.end - position), min(WINDOW, position - matcher.floor)
     distance, best, offered, records = 0, 2, 0, 0
     for _ in range(max(2 * matcher.depth, _LEAST_WALK)):
         further = (position - matcher.links[(position - distance) & LOW]) & LOW
@@ -63,18 +61,18 @@ def _code_match(
 
 @helper
 def code_tokens(
-    corrections: Corrections, matcher: Matcher, plain: np.ndarray, end: int, tokens: np.ndarray
+    corrections: Corrections, matcher: Matcher, plain: np.ndarray, tokens: np.ndarray
 ) -> int:
-    """Code tokens until the array is full or `end` is reached. Returns how many, or -1."""
+    """Code tokens until the array is full or `matcher.end` is reached. Returns how many, or -1."""
     reading, index, any_missed, pace = corrections.coder.reading, int64(0), 0, 0
     while True:
         reached = index
         if not reading:
-            reached = follow(matcher, plain, end, tokens, index, len(tokens), -_NO_MISS)
+            reached = follow(matcher, plain, tokens, index, len(tokens), -_NO_MISS)
         misses = flag(corrections, _MISSES + any_missed, matcher.missed != 0)
         run = number(corrections, _RUN + NUMBER * pace, reached - index) if misses else _NO_MISS
         if reading:
-            reached = follow(matcher, plain, end, tokens, index, len(tokens), index + run)
+            reached = follow(matcher, plain, tokens, index, len(tokens), index + run)
         if not misses:
             return reached
         if matcher.missed == 0 or binary.overran(corrections.coder):
@@ -84,7 +82,7 @@ def code_tokens(
         if matcher.missed != LITERAL and flag(corrections, context + (run == 0), token == LITERAL):
             token = LITERAL
         else:
-            token = _code_match(corrections, matcher, plain, end, token)
+            token = _code_match(corrections, matcher, plain, token)
             if token == 0:
                 return -1
         tokens[reached] = token
