@@ -20,6 +20,8 @@ from unittest import mock
 import click
 import numpy as np
 
+import packed
+import packing_specimens
 import rcode
 import specimens
 from frames import npy_bytes
@@ -31,6 +33,7 @@ from rcode.format.catalog import Model
 from rcode.format.container import salvage
 from rcode.format.container.source import Source
 from rcode.format.models import named
+from rcode.format.packing import Packing, pack
 from rcode.format.transforms import parts
 from rcode.kernels import jit, vector
 from rcode_cli import damage
@@ -148,6 +151,34 @@ def round_trip(chance, data):
     return True
 
 
+def rebuild_packed(chance, seed):
+    method, plain, plain_sizes, packed_sizes, corrections, history = seed
+    if chance.random() < 0.3:
+        plain = mutated(chance, plain)[: len(plain)].ljust(len(plain))
+    else:
+        corrections = mutated(chance, corrections)
+    try:
+        pack(method, plain, plain_sizes, packed_sizes, corrections, history)
+    except rcode.FormatError:
+        return False
+    return True
+
+
+def unpack_and_rebuild(chance, seed):
+    method, stream = seed[0], mutated(chance, pack(*seed))
+    if method == Packing.DEFLATE and chance.random() < 0.5:
+        parts = list(packed.pieces_of(stream, chance.randint(300, 3000), chance.randint(100, 2000)))
+    else:
+        parts = [packed.unpacked(method, [stream], chance.choice((1000, 2**16)))]
+    rebuilt = b""
+    for part in parts:
+        if (corrections := part.corrections()) is None:
+            break
+        rebuilt += packed.repacked(method, part, corrections)
+    assert stream.startswith(rebuilt)
+    return bool(rebuilt)
+
+
 def payloads_in(blobs):
     """Every small block and part, by its model."""
     found, decode = defaultdict(dict), catalog.decode
@@ -168,11 +199,14 @@ def targets(folder, blobs):
     """Each target by name, with its seeds."""
     inputs = [*specimens.inputs().values(), npy_bytes(np.eye(20, dtype="u2"))]
     frames = [blob for blob in blobs if len(blob) < 300 and rcode.info(blob).original_bytes < 2500]
+    packings = [case for case, _ in packing_specimens.frozen().values() if len(case[1]) < 10_000]
     return {
         **{
             model.name.lower(): (partial(decode_payload, model), list(seeds))
             for model, seeds in sorted(payloads_in(blobs).items())
         },
+        "pack": (rebuild_packed, packings),
+        "unpack": (unpack_and_rebuild, packings),
         "frames": (parse_frames, frames),
         "segments": (cut_into_segments, inputs),
         "read_numbers": (partial(read_file, Path(folder, "input")), inputs),
