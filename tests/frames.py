@@ -14,7 +14,10 @@ from rcode.format.container.source import Source
 
 @contextlib.contextmanager
 def small_blocks(values):
-    with mock.patch.multiple(split, BLOCK_VALUES=values, BLOCK_BYTES=8 * values):
+    with (
+        mock.patch.multiple(split, BLOCK_VALUES=values, BLOCK_BYTES=8 * values),
+        mock.patch("rcode.kernels.batches.BATCH_BYTES", 3 * values),
+    ):
         yield
 
 

@@ -26,7 +26,7 @@ import rcode
 import specimens
 from frames import npy_bytes
 from rcode.analysis.readers.reading import read_numbers
-from rcode.api import loading
+from rcode.api import loading, resuming
 from rcode.encoder.files.segments import segments
 from rcode.format import catalog, wire
 from rcode.format.catalog import Model
@@ -88,6 +88,7 @@ def read_every_way(blob):
         lambda: list(loading.restored(Source(blob), threads=1, max_bytes=2**16)),
         lambda: rcode.ArrayReader(io.BytesIO(blob), threads=1, max_bytes=2**16)[...],
         lambda: rcode.info(blob),
+        lambda: resuming.find(io.BytesIO(blob)),
         lambda: list(map(damage.describe, salvage.Survey(Source(blob)).losses)),
     ]
     refusals = 0
@@ -281,6 +282,7 @@ def main(names, inputs, first, quick):
     with tempfile.TemporaryDirectory() as folder, only_pairs_of(blobs):
         known = targets(folder, blobs)
         warnings.simplefilter("error", RuntimeWarning)
+        warnings.simplefilter("ignore", rcode.UnfinishedWarning)
         names = names or [name for name in known if not (quick and name == "round_trip")]
         failures = sum(run(name, *known[name], range(first, first + inputs)) for name in names)
     raise SystemExit(bool(failures))

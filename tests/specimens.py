@@ -24,6 +24,7 @@ from rcode.encoder.profile import Profile
 from rcode.encoder.sparse import gaps
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model
+from rcode.format.container.dtypes import WITH_METADATA
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.source import Source
 from rcode.format.models import mixing as mixed
@@ -48,13 +49,17 @@ def frozen(pattern="*"):
 
 def digest(blob, threads=1):
     """Of what `rcode decompress` writes, but of a sparse matrix's arrays and not their archive."""
-    if blob[3] >> 4 != Kind.SPARSE:
+    if blob[3] >> 4 not in (Kind.SPARSE, Kind.MAPPING) and blob[3] & 15 != WITH_METADATA:
         parts = loading.restored(Source(blob), threads, max_bytes=None)
         return hashlib.sha256(b"".join(parts)).hexdigest()
     return digest_of(rcode.decompress(blob, threads=threads))
 
 
 def digest_of(data):
+    if isinstance(data, dict):
+        data = repr({name: digest_of(entry) for name, entry in data.items()}).encode()
+    if isinstance(data, np.ndarray) and data.dtype.metadata:
+        data = repr(dict(data.dtype.metadata)).encode() + npy_bytes(data.view(data.dtype.str))
     if sparse.issparse(data):
         lists = map(npy_bytes, (data.data, data.indices, data.indptr))
         data = f"{type(data).__name__}{data.shape}".encode() + b"".join(lists)
@@ -85,6 +90,14 @@ def in_rows(array):
         writer.extend(array[:3])
         writer.flush()
         writer.extend(array[3:])
+    return file.getvalue()
+
+
+def in_two_runs(data):
+    file = io.BytesIO()
+    for part in (data[:11], data[11:]):
+        with rcode.open(file, "ab") as stream:
+            stream.write(part)
     return file.getvalue()
 
 
@@ -216,11 +229,15 @@ def of_frames():
         "odd-booleans": table.view(bool),
         "sparse-table": sparse.csr_array(matrix),
         "sparse-lists": sparse.csc_matrix(sparse.eye(3, 5000, 70, np.int32)),
+        "mapping": {"counts": table, "π": table[0]},
+        "metadata": table.astype(np.dtype("u1", metadata={"enum": {"none": 0}})),
         "zstd-twice": bytes(range(256)) * 2**13,
     }.items():
         yield f"frame-{name}", data, rcode.compress
     yield "frame-blocks", table, partial(in_blocks, values=64)
     yield "frame-rows", table, in_rows
+    yield "frame-marks", table, in_rows
+    yield "frame-marks-bytes", b"first run, second run", in_two_runs
     yield "frame-chained", np.tile(make.noise(1500), 3), partial(in_blocks, values=1500)
     repeated_bits = np.tile(make.bernoulli(8000, p=0.5), 2)
     yield "frame-chained-bits", repeated_bits, partial(in_blocks, values=8000)

@@ -8,7 +8,6 @@ import click
 from rcode.api import files, loading
 from rcode.errors import FormatError
 from rcode.format.container import reading, salvage
-from rcode.format.container.header import Kind
 from rcode_cli import damage, messages, options, sources, transfer
 from rcode_cli.sources import SUFFIX, Input
 
@@ -71,4 +70,4 @@ def _suffix_of_content(stream: BinaryIO) -> str:
         return ""
     finally:
         stream.seek(0)
-    return "" if header.is_file else ".npz" if header.kind == Kind.SPARSE else ".npy"
+    return loading.suffix_of(header)

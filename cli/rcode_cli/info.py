@@ -77,6 +77,8 @@ def _lines(name: str, found: Info, verbose: bool) -> Iterator[str]:
 def _content(frame: FrameInfo) -> str:
     if frame.kind == "sparse":
         return "sparse matrix: its outline here, and its entries in the next three frames"
+    if frame.kind == "mapping":
+        return "mapping: its names here, and its entries in the next frames"
     if frame.kind == "bytes":
         return f"{frame.original_bytes:,} bytes"
     return f"{frame.kind}: {frame.dtype}, shape {frame.shape}"

@@ -134,8 +134,7 @@ class ArrayWriter:
         frame = self._appender.frame(header, is_ending)
         shape = (len(self._pending) // header.row_bytes, *header.shape[1:])
         rows, self._pending = np.ndarray(shape, header.dtype, self._pending), bytearray()
-        for content in split.contents(rows, self._appender.settings):
-            frame.add_values(content)
+        frame.add_array(rows)
 
 
 def _first_header(array: np.ndarray) -> Header:

@@ -1,19 +1,19 @@
 """`decompress` and `load`, and compressed data as the file that it stands for."""
 
 import io
-import shutil
 import warnings
-import zlib
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rcode.api.files import File, flat_bytes, is_path, open_source
+from rcode.api.files import File, flat_bytes, is_path, open_source, opened
+from rcode.api.lazy import LazyMapping, SharedSource
 from rcode.errors import FormatError, UnfinishedWarning
 from rcode.format import wire
 from rcode.format.container import items, npy, reading
-from rcode.format.container.header import Kind
+from rcode.format.container.header import Header, Kind
 from rcode.format.container.items import Item
 from rcode.format.container.source import Source
 
@@ -30,7 +30,7 @@ class _NoMoreArrays(FormatError, EOFError):
 
 
 def decompress(blob: Any, *, threads: int | None = None, max_bytes: int | None = None) -> Any:
-    """The array, sparse matrix or bytes that `compress` was given.
+    """The array, sparse matrix, dict or bytes that `compress` was given.
 
     Raises FormatError if `blob` is damaged, cut short, foreign or too new, or if it holds more
     than `max_bytes`.
@@ -44,9 +44,10 @@ def decompress(blob: Any, *, threads: int | None = None, max_bytes: int | None =
 def load(file: File, *, threads: int | None = None, max_bytes: int | None = None) -> Any:
     """Read what `save` or `ArrayWriter` wrote, or a compressed .npy or .npz file.
 
-    From an open file that can seek, it reads one array and stops after it.
+    A mapping's entries are decoded when they are asked for. From an open file that can seek, it
+    reads one item and stops after it.
     """
-    with open_source(file) as source:
+    with opened(file, "rb") as stream, open_source(stream) as source:
         if source.size == 0:
             raise _NoMoreArrays("the data is cut short: none is left in the file")
         reads_all = is_path(file) or source.size is None
@@ -61,10 +62,31 @@ def load(file: File, *, threads: int | None = None, max_bytes: int | None = None
         elif first.header.is_npy:
             items.pass_closing_mark(source)
         end = source.position
-        array = decode_item(source, first, threads, max_bytes)
+        if first.header.kind == Kind.MAPPING:
+            _check_entries(first, max_bytes)
+            is_own = is_path(file) and stream.seekable()
+            # The caller may close an open file before asking for an entry.
+            kept = SharedSource(stream.fileno()) if is_own else _copy_of(source, first, end)
+            value = LazyMapping(
+                first, kept, partial(decode_item, threads=threads, max_bytes=max_bytes)
+            )
+        else:
+            value = decode_item(source, first, threads, max_bytes)
         source.position = end
         warn_if_unfinished(source)
-        return array
+        return value
+
+
+def _copy_of(source: Source, item: Item, end: int) -> Source:
+    """The item's blocks in memory, at the offsets that they had. A pipe has lost what is before."""
+    source.position = start = item.blocks[0].payload_start
+    return Source(bytes(start) + source.take(end - start))
+
+
+def _check_entries(mapping: Item, max_bytes: int | None) -> None:
+    """Sparse matrices are checked each alone, since their blocks do not tell their size."""
+    sizes = (entry.size for entry in mapping.parts if not entry.parts)
+    items.check_size(sum(sizes), max_bytes)
 
 
 def warn_if_unfinished(source: Source, stacklevel: int = 3) -> None:
@@ -78,7 +100,7 @@ def refuse_more(found: Iterator[items.Item]) -> None:
 
 
 def restored(source: Source, threads: int | None, max_bytes: int | None) -> Iterator[wire.Bytes]:
-    """The decompressed bytes, part by part. Arrays come as .npy, and sparse matrices as .npz."""
+    """The decompressed bytes, part by part. Arrays come as .npy, the rest as .npz."""
     return within(_parts(source, threads, max_bytes), max_bytes)
 
 
@@ -98,15 +120,36 @@ def _parts(source: Source, threads: int | None, max_bytes: int | None) -> Iterat
             continue
         item = items.read_item(source, header)
         end = source.position
-        if header.kind == Kind.SPARSE:
-            from rcode.api import sparse
-
-            yield sparse.as_npz(decode_item(source, item, threads, max_bytes))
-        else:
-            items.check_size(item.size, max_bytes)
-            npy_header = npy.usual_header(header.dtype, item.shape, header.is_fortran)
-            yield from _after(npy_header, reading.decode_blocks(source, item.blocks, threads))
+        yield from _as_file(source, item, threads, max_bytes)
         source.position = end
+
+
+def _as_file(
+    source: Source, item: Item, threads: int | None, max_bytes: int | None
+) -> Iterator[wire.Bytes]:
+    header = item.header
+    if header.kind == Kind.MAPPING:
+        from rcode.api import npz
+
+        yield from npz.streamed(
+            (name + suffix_of(entry.header), _as_file(source, entry, threads, max_bytes))
+            for name, entry in zip(item.names, item.parts, strict=True)
+        )
+    elif header.kind == Kind.SPARSE:
+        from rcode.api import sparse
+
+        yield sparse.as_npz(decode_item(source, item, threads, max_bytes))
+    else:
+        items.check_size(item.size, max_bytes)
+        npy_header = npy.usual_header(header.dtype, item.shape, header.is_fortran)
+        yield from _after(npy_header, reading.decode_blocks(source, item.blocks, threads))
+
+
+def suffix_of(header: Header) -> str:
+    """Of the file that an item is restored as, unless it was a file already."""
+    if header.is_file:
+        return ""
+    return ".npz" if header.kind in (Kind.SPARSE, Kind.MAPPING) else ".npy"
 
 
 def _after(npy_header: bytes, blocks: Iterator[reading.Decoded]) -> Iterator[wire.Bytes]:
@@ -135,6 +178,10 @@ def decode_item(source: Source, item: Item, threads: int | None, max_bytes: int 
         from rcode.api import sparse
 
         return sparse.read(source, item, threads, max_bytes)
+    if item.header.kind == Kind.MAPPING:
+        _check_entries(item, max_bytes)
+        entries = (decode_item(source, entry, threads, max_bytes) for entry in item.parts)
+        return dict(zip(item.names, entries, strict=True))
     items.check_size(item.size, max_bytes)
     return items.decode_array(source, item, threads)
 
@@ -159,27 +206,7 @@ def _load_bytes(data: bytes, max_bytes: int | None) -> Any:
     if not data.startswith((npy.MAGIC, _ZIP_MAGIC)):
         raise ValueError("the file holds bytes and not an array: read it with rcode.open")
     if max_bytes is not None and data.startswith(_ZIP_MAGIC):
-        data = _inflated(data, max_bytes)
+        from rcode.api import npz
+
+        data = npz.inflated(data, max_bytes)
     return np.load(io.BytesIO(data), allow_pickle=False)
-
-
-def _inflated(archive: bytes, max_bytes: int) -> bytes:
-    """The archive with its members unpacked. NumPy would unpack them without a limit."""
-    import zipfile
-
-    plain = io.BytesIO()
-    try:
-        with zipfile.ZipFile(io.BytesIO(archive)) as packed, zipfile.ZipFile(plain, "w") as out:
-            items.check_size(sum(member.file_size for member in packed.infolist()), max_bytes)
-            for member in packed.infolist():
-                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    raise FormatError("only deflate can be unpacked within a limit of max_bytes")
-                # Read in pieces, a member ends at the size that it declares.
-                with (
-                    packed.open(member) as old,
-                    out.open(member.filename, "w", force_zip64=True) as new,
-                ):
-                    shutil.copyfileobj(old, new)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise FormatError(f"the .npz file was damaged before it was compressed: {error}") from None
-    return plain.getvalue()

@@ -3,15 +3,19 @@
 import contextlib
 import errno
 import os
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
-from rcode.api import atomic, files, gate, sparse
-from rcode.encoder import writing
+from rcode.api import atomic, files, gate, slabs, sparse
+from rcode.encoder import plain, writing
 from rcode.encoder.choice import Settings
+from rcode.format.container import mappings
+from rcode.format.container.block import Form
+from rcode.format.container.header import Header, Kind
 from rcode.levels import Level, check_level
 
 
@@ -23,7 +27,7 @@ def compress(
     predictor: Any = None,
     threads: int | None = None,
 ) -> bytes:
-    """Compress an array or anything like one, a SciPy sparse matrix, or a bytes-like object.
+    """Compress an array or anything like one, a sparse matrix, a mapping of them, or bytes.
 
     `level` is "default" or "max". `family` and `predictor`, as names or objects, replace the
     level's models with one exact predictor. `threads` is all cores unless given, and never
@@ -43,10 +47,10 @@ def save(
     predictor: Any = None,
     threads: int | None = None,
 ) -> None:
-    """Write an array or a sparse matrix to a path, exactly as named, or to an open file.
+    """Write an array, a sparse matrix or a mapping of them to a path or to an open file.
 
-    A file that exists is replaced only once the new one is whole. The options are those of
-    `compress`.
+    Arrays of h5py, Zarr and Dask are read block by block. A file that exists is replaced only
+    once the new one is whole. The options are those of `compress`.
     """
     settings = settings_for(level, family, predictor)
     with _for_saving(file) as stream:
@@ -82,10 +86,41 @@ def _is_bytes_like(data: Any) -> bool:
 
 
 def _write_values(data: Any, write: writing.Write, settings: Settings, threads: int | None) -> None:
-    if sparse.is_sparse(data):
+    if sparse.is_sparse(data):  # first, since one of SciPy's classes is a dict
         sparse.write(data, write, settings, threads)
+    elif isinstance(data, Mapping):
+        _write_mapping(data, write, settings, threads)
+    elif slabs.is_stored(data, settings):
+        kind = Kind.VECTOR if len(data.shape) == 1 else Kind.ARRAY
+        header = Header(kind, data.dtype, tuple(map(int, data.shape)))
+        with writing.FrameWriter(header, write, settings, threads) as frame:
+            for slab in slabs.slabs(data, settings):
+                frame.add_array(slab)
     else:
         writing.write_array(gate.exact_array(data), write, settings, threads)
+
+
+def _write_mapping(
+    mapping: Mapping[str, Any], write: writing.Write, settings: Settings, threads: int | None
+) -> None:
+    if hasattr(type(mapping), "coords") and len(cast(Any, mapping).coords):
+        raise TypeError("the coordinates of a Dataset would be lost: pass its .variables")
+    names = list(mapping)
+    content = np.frombuffer(mappings.pack(names), np.uint8)
+    header = Header(Kind.MAPPING, shape=content.shape)
+    with writing.FrameWriter(header, write, settings, threads) as frame:
+        frame.add(content, lambda: (Form.BYTES, plain.encode(content, "default")))
+    for name in names:
+        entry = mapping[name]
+        try:
+            if isinstance(entry, Mapping) and not sparse.is_sparse(entry):
+                raise TypeError("mappings do not nest: join the names, as in 'outer/inner'")
+            _write_values(entry, write, settings, threads)
+        except TypeError as error:
+            raise TypeError(f"entry {name!r}: {error}") from None
+        except ValueError as error:
+            error.add_note(f"in entry {name!r}")
+            raise
 
 
 def _for_saving(file: Any) -> contextlib.AbstractContextManager[BinaryIO]:

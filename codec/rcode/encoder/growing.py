@@ -50,17 +50,17 @@ class GrowingFrame(FrameWriter):
         self._workers.close()
         super().abort()
 
-    def _submit(self, job: SizedJob[Encoded]) -> None:
+    def _submit(self, batch: SizedJob[list[Encoded]]) -> None:
         if self._is_ending:
-            super()._submit(job)
+            super()._submit(batch)
         else:
-            self._workers.put(SizedJob(partial(self._code_and_write, job), job.size))
+            self._workers.put(SizedJob(partial(self._code_and_write, batch), batch.size))
 
-    def _code_and_write(self, job: Callable[[], Encoded]) -> None:
+    def _code_and_write(self, batch: Callable[[], list[Encoded]]) -> None:
         try:
-            encoded = job()
+            coded = batch()
             with self._lock:
-                self._coded[encoded.position] = encoded
+                self._coded |= {encoded.position: encoded for encoded in coded}
                 while self._next_position in self._coded:
                     encoded = self._coded.pop(self._next_position)
                     self._write_block(encoded, is_last=False)

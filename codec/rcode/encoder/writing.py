@@ -1,6 +1,7 @@
 """Writes frames."""
 
 import io
+import itertools
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import BinaryIO, Self, cast
@@ -19,6 +20,7 @@ from rcode.format.container.block import Encoded, Form
 from rcode.format.container.chaining import prefix_of, units_of
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.layout import has_odd_booleans, values_of
+from rcode.kernels.batches import batches
 from rcode.kernels.pipeline import Pipeline, SizedJob
 
 Write = Callable[[bytes], object]
@@ -38,7 +40,7 @@ class FrameWriter:
         self._seed = header.seed(self._packed)
         self._write = write
         self._settings = settings
-        self._pipeline: Pipeline[Encoded] = Pipeline(threads)
+        self._pipeline: Pipeline[list[Encoded]] = Pipeline(threads)
         self._position = header.start
         self._previous = _NO_CONTENT
         self._held: Encoded | None = None  # unwritten until it is known whether it is the last
@@ -53,6 +55,13 @@ class FrameWriter:
             self.abort()
         else:
             self.finish()
+
+    def add_array(self, array: np.ndarray) -> None:
+        """Add the blocks of an array of the frame's dtype, which stays unchanged from now on."""
+        contents = split.contents(array, self._settings)
+        jobs = (self._job(content, partial(self._code_values, content)) for content in contents)
+        for batch in batches(jobs):
+            self._submit(batch)
 
     def add_values(self, content: np.ndarray) -> None:
         """Add whole values of the frame's dtype, as bytes that stay unchanged from now on."""
@@ -80,19 +89,24 @@ class FrameWriter:
         self, content: np.ndarray, code: Callable[[], tuple[Form, Coded]], chains: bool = True
     ) -> None:
         """Add a block that `code` codes, unless it `chains` and mostly repeats the one before."""
-        may_chain = chains and self._previous.size and not self._settings.named
-        prefix = prefix_of(self._previous, self._header) if may_chain else b""
-        job = partial(self._encode, content, code, self._position, prefix)
+        for batch in batches([self._job(content, code, chains)]):
+            self._submit(batch)
+
+    def _job(
+        self, content: np.ndarray, code: Callable[[], tuple[Form, Coded]], chains: bool = True
+    ) -> SizedJob[Encoded]:
+        previous = self._previous if chains and not self._settings.named else _NO_CONTENT
+        job = partial(self._encode, content, code, self._position, previous)
         self._position += content.size
         self._previous = content
-        self._submit(SizedJob(job, content.size))
+        return SizedJob(job, content.size)
 
-    def _submit(self, job: SizedJob[Encoded]) -> None:
+    def _submit(self, batch: SizedJob[list[Encoded]]) -> None:
         self._has_last = True
-        self._hold(self._pipeline.put(job))
+        self._hold(self._pipeline.put(batch))
 
-    def _hold(self, blocks: Iterable[Encoded]) -> None:
-        for encoded in blocks:
+    def _hold(self, coded: Iterable[list[Encoded]]) -> None:
+        for encoded in itertools.chain.from_iterable(coded):
             self._write_held(is_last=False)
             self._held = encoded
 
@@ -111,7 +125,7 @@ class FrameWriter:
         content: np.ndarray,
         code: Callable[[], tuple[Form, Coded]],
         position: int,
-        prefix: bytes,
+        previous: np.ndarray,
     ) -> Encoded:
         try:
             form, coded = code() if content.size else (Form.BYTES, Coded(Model.STORED, b""))
@@ -119,10 +133,10 @@ class FrameWriter:
             if self._header.kind != Kind.BYTES:  # where blocks hold a known number of values
                 error.position += position // self._header.dtype.itemsize
             raise
-        units = units_of(content, self._header)
-        chained = chaining.chained(units, prefix, coded) if content.size and prefix else None
-        if chained and not has_odd_booleans(units):
-            form, coded = Form.CHAINED, chained
+        if content.size and previous.size and (prefix := prefix_of(previous, self._header)):
+            units = units_of(content, self._header)
+            if (chained := chaining.chained(units, prefix, coded)) and not has_odd_booleans(units):
+                form, coded = Form.CHAINED, chained
         digest = block.digest(content, self._seed, position)
         return Encoded(position, content.size, form, coded, digest)
 
@@ -149,8 +163,7 @@ def write_array(
         kind = Kind.FORTRAN_ARRAY if split.is_transposed(array, settings) else Kind.ARRAY
     header = Header(kind, array.dtype, array.shape)
     with FrameWriter(header, write, settings, threads) as frame:
-        for content in split.contents(array.T if header.is_fortran else array, settings):
-            frame.add_values(content)
+        frame.add_array(array.T if header.is_fortran else array)
 
 
 def write_file(

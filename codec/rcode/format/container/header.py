@@ -29,13 +29,14 @@ class Kind(IntEnum):
     MORE_ROWS = 7  # further rows of the array in the frames before
     SPARSE = 8  # says how the arrays in the next frames make up a sparse matrix
     MARK = 9  # no frame, but a sign that a writer opened or closed the file
+    MAPPING = 10  # the names of the arrays and sparse matrices that follow
 
 
 _KIND_NUMBERS = frozenset(Kind)
 _FORTRAN_KINDS = frozenset({Kind.FORTRAN_ARRAY, Kind.FORTRAN_NPY})
 _NPY_KINDS = frozenset({Kind.NPY, Kind.FORTRAN_NPY})
 _OPEN_KINDS = frozenset({Kind.BYTES, Kind.ROWS, Kind.MORE_ROWS})
-_VECTOR_KINDS = frozenset({Kind.VECTOR, Kind.SPARSE})
+_VECTOR_KINDS = frozenset({Kind.VECTOR, Kind.SPARSE, Kind.MAPPING})
 
 
 class Header(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.errors import FormatError
-from rcode.format.container import marks, reading
+from rcode.format.container import mappings, marks, reading
 from rcode.format.container.block import Block, empty_last
 from rcode.format.container.header import MAGIC, Header, Kind, read_header
 from rcode.format.container.source import Source
@@ -20,7 +20,8 @@ class Item(NamedTuple):
 
     header: Header
     blocks: list[Block]
-    parts: tuple["Item", ...] = ()  # of a sparse matrix
+    parts: tuple["Item", ...] = ()  # of a sparse matrix, or the entries of a mapping
+    names: tuple[str, ...] = ()  # of those entries
 
     @property
     def size(self) -> int:
@@ -50,6 +51,8 @@ def read_item(source: Source, header: Header) -> Item:
         raise FormatError("the data is damaged: it has further rows of an array that is missing")
     source.make_seekable()
     item = Item(header, list(reading.frame_blocks(source, header)))
+    if header.kind == Kind.MAPPING:
+        return _read_mapping(source, item)
     if header.kind == Kind.SPARSE:
         return item._replace(parts=tuple(_read_part(source) for _ in range(SPARSE_PARTS)))
     while header.kind in EXTENSIBLE_KINDS and (more := _more_rows(source)):
@@ -68,6 +71,21 @@ def _end_at_whole_row(blocks: list[Block]) -> None:
         while blocks and blocks[-1].end % header.row_bytes:
             blocks.pop()
         blocks.append(empty_last(header, blocks[-1].end if blocks else 0, offset))
+
+
+def _read_mapping(source: Source, item: Item) -> Item:
+    if item.size > mappings.MAX_BYTES:
+        raise FormatError("the data is damaged: a mapping's names are over the limit")
+    end = source.position
+    names = mappings.read(decode_array(source, item, threads=1).tobytes())
+    source.position = end
+    entries = []
+    for _ in names:
+        header = read_header(source, source.take_some(len(MAGIC)))
+        if header.is_file or header.kind in (Kind.MARK, Kind.MAPPING):
+            raise FormatError("the data is damaged: an entry of a mapping is missing")
+        entries.append(read_item(source, header))
+    return item._replace(parts=tuple(entries), names=names)
 
 
 def _read_part(source: Source) -> Item:

@@ -1,5 +1,6 @@
 """Finds frames and their blocks, and decodes blocks."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from rcode.format.container.chaining import prefix_of, units_of
 from rcode.format.container.header import BYTE, MAGIC, Header, Kind, read_header
 from rcode.format.container.source import Source
 from rcode.format.models import zstd
+from rcode.kernels.batches import batches
 from rcode.kernels.pipeline import SizedJob, in_order
 
 _UNMARKED = marks.Status()
@@ -112,7 +114,7 @@ def decode_blocks(
         SizedJob(partial(_begin, block, block.payload(source), out), block.size) for block in blocks
     )
     previous = None
-    for decoded, unread in in_order(jobs, threads):
+    for decoded, unread in itertools.chain.from_iterable(in_order(batches(jobs), threads)):
         if unread is not None:
             _decode_chained(decoded, unread, (previous, known))
         yield decoded

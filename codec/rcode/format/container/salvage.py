@@ -91,6 +91,8 @@ def _recovered(source: Source, item: Item, threads: int | None) -> Iterator[wire
     header = item.blocks[-1].header
     if item.header.kind == Kind.SPARSE:
         raise FormatError("a sparse matrix cannot be salvaged in part")
+    if item.header.kind == Kind.MAPPING:
+        raise FormatError("a mapping cannot be salvaged: rcode.load may still read some entries")
     shape, size = header.shape, item.size
     if header.is_open:
         shape = (-(-size // header.row_bytes), *shape[1:])
