@@ -1,6 +1,7 @@
 """A writer may be killed at any moment, and a file may lose its end later."""
 
 import contextlib
+import errno
 import io
 import multiprocessing
 import os
@@ -416,3 +417,11 @@ def test_a_reader_sees_a_file_that_is_closed_while_it_opens_it(path):
         writer.extend(NEW)
         writer.close()
         assert b"".join(loading.restored(source, 1, None)).endswith(NEW.tobytes())
+
+
+def test_a_file_that_cannot_be_renamed_is_rewritten(path):
+    path.write_bytes(b"old" * 99)
+    with mock.patch("pathlib.Path.replace", side_effect=OSError(errno.EBUSY, "a mount point")):
+        by_rows(path)
+    assert_identical(rcode.load(path), NEW)
+    assert list(path.parent.iterdir()) == [path]

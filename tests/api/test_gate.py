@@ -6,6 +6,7 @@ import io
 import dask.array
 import numpy as np
 import pandas as pd
+import PIL.Image
 import pytest
 import xarray
 
@@ -58,6 +59,7 @@ WRITERS = [by_compress, by_save, by_rows]
         ([b"ends\0"], "would change"),
         ([np.datetime64("3000"), np.datetime64(1, "ns")], "would change"),
         ([np.zeros(1, COLOURS), np.zeros(1, "u2")], "would change"),
+        (PIL.Image.new("P", (2, 2), (1, 2, 3)), "more than its values"),
         ([2**64], "Python objects"),
         ([[1], [2, 3]], "differ in shape"),
         (pd.DataFrame({"id": [BIG], "x": [0.5]}), "to_records"),

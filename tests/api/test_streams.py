@@ -226,6 +226,11 @@ def test_fileno_is_that_of_the_compressed_file_and_cannot_spoil_it(path):
                 os.write(file.fileno(), b"past the encoder")
     with path.open("rb") as raw, rcode.open(raw) as file:
         assert (file.fileno(), file.read()) == (raw.fileno(), b"")
+    with path.open("ab") as raw:
+        file = rcode.open(raw, "ab")
+        os.write(file.fileno(), b"past the encoder")
+        with pytest.raises(OSError, match="past the compressor"):
+            file.close()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX")

@@ -28,6 +28,8 @@ class Destination:
         self._locked: LockedFile | None = None
         self._given: Any = None
         self._read_only: io.FileIO | None = None
+        self._lent: int | None = None  # the descriptor of an open file, if it was asked for
+        self._size: int | None = None  # at the last flush, unless we have written since
         self._path: Path | None = None
         self._deferred: list[bytes] | None = None  # while the old file still stands
         self._promise_offset: int | None = None
@@ -47,8 +49,6 @@ class Destination:
             if mode == "a":
                 self.resumption = self._resume()
             elif self._path and self._stream.seek(0, io.SEEK_END):
-                if not os.access(self._path.parent, os.W_OK):  # say so before any data is at stake
-                    raise PermissionError(errno.EACCES, "its folder is read-only", str(file))
                 self._deferred = []
             self._is_appending = mode == "a"
             self._resources = resources.pop_all()
@@ -89,8 +89,7 @@ class Destination:
     def publish(self) -> None:
         """Hand whole blocks to the system, so that they outlive this process."""
         if self._deferred is not None and self._path:
-            with atomic.replacing(self._path, os.fstat(self._stream.fileno()), self._locked) as new:
-                new.writelines(self._deferred)
+            self._replace(self._path, self._deferred)
             self._deferred = None
         self._flush()
 
@@ -108,9 +107,9 @@ class Destination:
         """Mark the file as closed."""
         found = self.resumption
         is_unchanged = found and found.end and found.status.is_finished and not self.has_written
+        self._write(marks.CLOSING)
         if found and is_unchanged and self._rewritable:
             return self._cut(found.end)
-        self._write(marks.CLOSING)
         self.sync()  # the promise must not reach the disk before what it promises
         self._promise(self._stream.tell() if self._rewritable else 0)
 
@@ -120,7 +119,8 @@ class Destination:
     def fileno(self) -> int:
         """For a path, a descriptor that cannot write: NumPy and Pillow would write past us."""
         if not self._path:
-            return int(self._given.fileno())
+            self._lent = int(self._given.fileno())
+            return self._lent
         if not self._read_only:
             self.publish()
             self._read_only = self._resources.enter_context(io.FileIO(self._path))
@@ -144,8 +144,21 @@ class Destination:
         is_readable = all(getattr(self._given, can, bool)() for can in ("readable", "seekable"))
         return resuming.find(self._given) if is_readable else None
 
+    def _replace(self, path: Path, parts: list[bytes]) -> None:
+        try:
+            with atomic.replacing(path, os.fstat(self._stream.fileno()), self._locked) as new:
+                new.writelines(parts)
+        except OSError as error:
+            # A file in a read-only folder, or one that is mounted by itself, keeps its name.
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY):
+                raise
+            self._cut(0)
+            files.write_fully(self._stream, b"".join(parts))
+
     def _write(self, data: bytes) -> None:
-        self._is_synced = False
+        if self._lent is not None and self._size not in (None, os.fstat(self._lent).st_size):
+            raise OSError("something has written through fileno(), past the compressor")
+        self._size, self._is_synced = None, False
         if self._deferred is None:
             files.write_fully(self._stream, data)
         else:
@@ -153,6 +166,8 @@ class Destination:
 
     def _flush(self) -> None:
         files.flush_fully(self._stream)
+        if self._locked:
+            self._size = os.fstat(self._locked.file.fileno()).st_size
 
     def _cut(self, end: int) -> None:
         if self._stream.seek(0, io.SEEK_END) != end:

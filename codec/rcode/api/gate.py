@@ -38,11 +38,15 @@ def _more_than_values(data: Any) -> TypeError:
 
 
 def _converted(data: Any) -> np.ndarray:
-    kind = type(data)
-    if hasattr(kind, "magnitude"):  # a quantity with a unit
-        raise _more_than_values(data)
-    if hasattr(kind, "compute"):  # Dask's own conversion drops masks
+    if hasattr(type(data), "compute"):  # Dask's own conversion drops masks
         data = data.compute()
+    if isinstance(data, np.ndarray):
+        return exact_array(data)
+    kind = type(data)
+    has_mask = isinstance(getattr(kind, "mask", None), property) and data.mask is not None
+    has_palette = hasattr(kind, "getpalette") and data.getpalette()
+    if has_mask or has_palette or hasattr(kind, "magnitude"):  # Astropy, Pillow and Pint
+        raise _more_than_values(data)
     if not hasattr(data, "__array__") and not hasattr(data, "__array_interface__"):
         return _from_items(data)
     if hasattr(kind, "columns"):

@@ -27,8 +27,10 @@ class LockedFile:
         """Rename `new` to this file's `path`, and become that file."""
         if sys.platform == "win32":  # which renames no file that is open
             self.close()
-            new.replace(path)
-            self.file = _open_locked(path)
+            try:
+                new.replace(path)
+            finally:
+                self.file = _open_locked(path)
         else:
             successor = LockedFile(new)
             with contextlib.closing(successor):
