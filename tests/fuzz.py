@@ -40,7 +40,12 @@ from rcode_cli import damage
 
 MOST_SEED_BYTES = 1500
 # Some models skip most of their values, and have no smaller specimens.
-MOST_SEED_VALUES = {Model.EDGES: 40_000, Model.REGIONS: 5000, Model.SPARSE: 100_000}
+MOST_SEED_VALUES = {
+    Model.EDGES: 40_000,
+    Model.REGIONS: 5000,
+    Model.SPARSE: 100_000,
+    Model.CSR: 100_000,
+}
 USUAL_SEED_VALUES = 2500
 ODD_DTYPES = (*parts.DTYPES, *map(np.dtype, ("c8", "S3", "M8[s]", "u1,u2")))
 EDGE_NUMBERS = (0, 1, 2, 15, 16, 31, 32, 63, 64, 127, 128, 255, 2**16, 2**26, 2**31, 2**32, 2**63)
@@ -96,7 +101,7 @@ def read_every_way(blob):
         try:
             read()
         except ValueError as error:
-            if not isinstance(error, rcode.FormatError) and "dense array" not in str(error):
+            if not isinstance(error, rcode.FormatError) and "hold an array" not in str(error):
                 raise
             refusals += 1
     return refusals

@@ -24,6 +24,7 @@ from rcode.encoder.profile import Profile
 from rcode.encoder.sparse import gaps
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model
+from rcode.format.container import reading
 from rcode.format.container.dtypes import WITH_METADATA
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.source import Source
@@ -37,6 +38,7 @@ from rcode.format.transforms.parts import DTYPES
 from rcode.format.transforms.reshaped import Reshaping
 from rcode.theory import pair
 from rcode_corpora import generators as make
+from sparse_specimens import of_matrices
 
 FROZEN = Path(__file__).with_name("frozen")
 DIGESTS = FROZEN / "digests.json"
@@ -49,7 +51,8 @@ def frozen(pattern="*"):
 
 def digest(blob, threads=1):
     """Of what `rcode decompress` writes, but of a sparse matrix's arrays and not their archive."""
-    if blob[3] >> 4 not in (Kind.SPARSE, Kind.MAPPING) and blob[3] & 15 != WITH_METADATA:
+    is_sparse = next(reading.headers(Source(blob))).is_sparse
+    if not is_sparse and blob[3] >> 4 != Kind.MAPPING and blob[3] & 15 != WITH_METADATA:
         parts = loading.restored(Source(blob), threads, max_bytes=None)
         return hashlib.sha256(b"".join(parts)).hexdigest()
     return digest_of(rcode.decompress(blob, threads=threads))
@@ -61,7 +64,8 @@ def digest_of(data):
     if isinstance(data, np.ndarray) and data.dtype.metadata:
         data = repr(dict(data.dtype.metadata)).encode() + npy_bytes(data.view(data.dtype.str))
     if sparse.issparse(data):
-        lists = map(npy_bytes, (data.data, data.indices, data.indptr))
+        indices = data.coords if data.format == "coo" else (data.indices, data.indptr)
+        lists = map(npy_bytes, (data.data, *indices))
         data = f"{type(data).__name__}{data.shape}".encode() + b"".join(lists)
     return hashlib.sha256(data if isinstance(data, bytes) else npy_bytes(data)).hexdigest()
 
@@ -216,7 +220,6 @@ def of_pairs():
 
 def of_frames():
     table = make.poisson(240).reshape(-1, 8)
-    matrix = make.words(4000)
     for name, data in {
         "empty-bytes": b"",
         "empty-array": np.zeros((0, 4), bool),
@@ -227,8 +230,6 @@ def of_frames():
         "npy-cut": npy_bytes(table)[:-9],
         "npy-own-header": npy_bytes(table).replace(b"'", b'"', 8) + b"more",
         "odd-booleans": table.view(bool),
-        "sparse-table": sparse.csr_array(matrix),
-        "sparse-lists": sparse.csc_matrix(sparse.eye(3, 5000, 70, np.int32)),
         "mapping": {"counts": table, "π": table[0]},
         "metadata": table.astype(np.dtype("u1", metadata={"enum": {"none": 0}})),
         "zstd-twice": bytes(range(256)) * 2**13,
@@ -291,7 +292,15 @@ def of_inputs():
 
 
 def specimens():
-    for group in (of_models, of_generators, of_recipes, of_pairs, of_frames, of_inputs):
+    for group in (
+        of_models,
+        of_generators,
+        of_recipes,
+        of_pairs,
+        of_frames,
+        of_matrices,
+        of_inputs,
+    ):
         yield from group()
 
 

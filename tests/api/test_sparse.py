@@ -7,13 +7,19 @@ import pytest
 from scipy import sparse
 
 import rcode
-from frames import assert_identical, counts, flipped, small_blocks
+from frames import assert_identical, counts, flipped
+from sparse_specimens import cells, small_matrix_blocks
 
 
 def assert_same_matrix(restored, matrix):
     assert (type(restored), restored.shape) == (type(matrix), matrix.shape)
-    for part in ("data", "indices", "indptr"):
-        assert_identical(getattr(restored, part), getattr(matrix, part))
+    for mine, theirs in zip(arrays_of(restored), arrays_of(matrix), strict=True):
+        assert_identical(mine, theirs)
+
+
+def arrays_of(matrix):
+    indices = matrix.coords if matrix.format == "coo" else (matrix.indices, matrix.indptr)
+    return matrix.data, *indices
 
 
 def table(density, shape=(60, 170)):
@@ -21,13 +27,21 @@ def table(density, shape=(60, 170)):
 
 
 @pytest.mark.parametrize(
-    "kind", [sparse.csr_array, sparse.csc_array, sparse.csr_matrix, sparse.csc_matrix]
+    "kind",
+    [
+        sparse.csr_array,
+        sparse.csc_array,
+        sparse.csr_matrix,
+        sparse.csc_matrix,
+        sparse.coo_array,
+        sparse.coo_matrix,
+    ],
 )
 @pytest.mark.parametrize("density", [0, 0.003, 0.2])
-@pytest.mark.parametrize("block_values", [50, 1000, 2**24])
+@pytest.mark.parametrize("block_values", [20, 1000, 2**20])
 def test_matrices_come_back_as_they_were(kind, density, block_values):
     matrix = kind(table(density))
-    with small_blocks(block_values):
+    with small_matrix_blocks(block_values):
         assert_same_matrix(rcode.decompress(rcode.compress(matrix)), matrix)
 
 
@@ -54,8 +68,9 @@ def test_stored_zeros_and_unsorted_or_repeated_columns_are_kept(values, columns)
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (3, 0), (7,)])
-def test_odd_shapes(shape):
-    matrix = sparse.csr_array(counts(*shape))
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.coo_array])
+def test_odd_shapes(shape, kind):
+    matrix = kind(counts(*shape))
     assert_same_matrix(rcode.decompress(rcode.compress(matrix)), matrix)
 
 
@@ -68,6 +83,32 @@ def test_memory_follows_the_entries():
     tracemalloc.stop()
     assert peak < 2**25
     assert_same_matrix(restored, matrix)
+
+
+@pytest.mark.parametrize("shape", [(2**40, 2**41), (9, 8, 7), (2**50,)])
+def test_coo_keeps_its_order_and_its_repeats(shape):
+    coords = np.random.default_rng(0).integers(shape, size=(300, len(shape))).T
+    for picks in (np.arange(400) % 300, np.argsort(coords[-1])):
+        matrix = sparse.coo_array((counts(picks.size), tuple(coords[:, picks])), shape)
+        assert_same_matrix(rcode.decompress(rcode.compress(matrix)), matrix)
+
+
+@pytest.mark.parametrize("depth", [0.001, 0.03, 1])
+def test_a_matrix_costs_the_same_however_it_is_held(depth):
+    matrix = cells(300, 3000, depth)
+    forms = (matrix.toarray(), matrix, matrix.tocsc(), matrix.tocoo(), matrix.tocsc().tocoo())
+    dense, *sizes = (len(rcode.compress(form)) for form in forms)
+    assert max(sizes) < 1.04 * dense
+
+
+def test_a_restored_matrix_can_be_changed_and_used():
+    matrix = sparse.csr_array(([1.0, 0.0, 3.0, 4.0], [2, 0, 2, 1], [0, 3, 4]), shape=(2, 3))
+    for form in (matrix.tocoo(), matrix):
+        restored = rcode.decompress(rcode.compress(form))
+        assert not restored.has_canonical_format
+        restored.sum_duplicates()
+        restored.eliminate_zeros()
+        assert (restored.nnz, (restored @ np.arange(3)).tolist()) == (2, [8, 4])
 
 
 def test_save_load_and_npz(tmp_path):
@@ -88,7 +129,7 @@ def test_max_bytes_counts_the_three_arrays():
 
 def test_other_formats_and_invalid_matrices_are_refused():
     with pytest.raises(TypeError, match="tocsr"):
-        rcode.compress(sparse.coo_array(table(0.1)))
+        rcode.compress(sparse.lil_array(table(0.1)))
     matrix = sparse.csr_array(table(0.1))
     matrix.indices[0] = 170
     with pytest.raises(ValueError, match="out of range"):

@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from rcode.api import files, loading
+from rcode.api.sparse_reader import SparseRowReader
 from rcode.format.container import items, reading
 from rcode.format.container.block import Block, Form
 from rcode.format.container.header import Kind
@@ -26,7 +27,8 @@ class ArrayReader:
     """Indexes a compressed array like NumPy's, decoding only the blocks that hold the rows asked.
 
     A Fortran-order array has a part of every row in every block, so each read of one decodes all
-    of it. A reader that was given a path can be pickled, and used after a fork.
+    of it. A reader that was given a path can be pickled, and used after a fork. The rows of a
+    sparse matrix come as a sparse matrix.
 
     It holds the rows that were in the file when it was opened. `is_finished` is false if their
     writer had not closed the file.
@@ -43,17 +45,20 @@ class ArrayReader:
                 self._path = Path(os.fsdecode(file)).absolute()
             found = items.items(self._source)
             self._item = next(found)
-            if self._item.header.kind in (Kind.BYTES, Kind.SPARSE, Kind.MAPPING):
-                raise ValueError("the file does not hold a dense array: use rcode.load or open")
+            if self._item.header.kind in (Kind.BYTES, Kind.MAPPING):
+                raise ValueError("the file does not hold an array: use rcode.load or open")
             items.check_whole(self._item)
             if self._path:
                 loading.refuse_more(found)
             else:
                 items.pass_closing_mark(self._source)
             self.is_finished = self._source.status.is_finished
+            self._sparse = None
+            if self._item.header.is_sparse:
+                self._sparse = SparseRowReader(self._source, self._item, threads, max_bytes)
             self._resources = contextlib.ExitStack() if self._path else resources.pop_all()
-        self.shape = self._item.shape
-        self.dtype = self._item.header.dtype
+        self.shape = (self._sparse or self._item).shape
+        self.dtype = (self._sparse or self._item.header).dtype
         self.ndim = len(self.shape)
         self.size = math.prod(self.shape)
         self._threads = threads
@@ -83,6 +88,8 @@ class ArrayReader:
         return self.shape[0]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if self._sparse:
+            raise TypeError("the file holds a sparse matrix: use reader[:].toarray()")
         return np.asarray(self[...], dtype)
 
     def __getitem__(self, key: Any) -> Any:
@@ -93,7 +100,7 @@ class ArrayReader:
             rows = range(len(self))[first]
             if rows.step < 0:
                 return self._read(rows[::-1])[::-1, *rest]
-            return self._read(rows)[:, *rest]
+            return self._read(rows)[:, *rest] if rest else self._read(rows)
         index = np.asarray(first)
         if index.dtype == bool and index.shape == self.shape[:1]:
             index = np.flatnonzero(index)
@@ -111,12 +118,17 @@ class ArrayReader:
         """A path is opened for each read, since forked processes would share one position in it."""
         return files.open_source(self._path) if self._path else contextlib.nullcontext(self._source)
 
-    def _read_all(self) -> np.ndarray:
+    def _read_all(self) -> Any:
+        if self._sparse:
+            return self._read(range(len(self)))
         items.check_size(self._item.size, self._max_bytes)
         with self._lock, self._opened() as source:
             return items.decode_array(source, self._item, self._threads)
 
-    def _read(self, rows: Rows) -> np.ndarray:
+    def _read(self, rows: Rows) -> Any:
+        if self._sparse:
+            with self._lock, self._opened() as source:
+                return self._sparse.read(source, rows)
         row_bytes = self._item.header.row_bytes
         items.check_size(len(rows) * row_bytes, self._max_bytes)
         content = reading.allocate(len(rows) * row_bytes)

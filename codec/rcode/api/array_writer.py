@@ -5,10 +5,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from rcode.api import files, gate, saving
+from rcode.api import files, gate, saving, sparse
 from rcode.api.appending import Appender, close_at_exit, interrupt_postponed
 from rcode.api.destination import Destination
 from rcode.api.resuming import Resumption
+from rcode.api.sparse_writer import SparseRowWriter, one_row
 from rcode.encoder import split
 from rcode.format.container import dtypes, items
 from rcode.format.container.header import Header, Kind
@@ -20,8 +21,8 @@ class ArrayWriter:
     """Writes rows as they arrive: a detector's frames, say. `rcode.load` reads them as one array.
 
     `mode` is "w" to replace a file, "x" to refuse to, or "a" to go on with the array in it, even
-    if its writer was killed. The first rows fix the dtype and the shape of a row. The other options
-    are those of `compress`.
+    if its writer was killed. The first rows fix the dtype and the shape of a row. If they are a
+    SciPy sparse matrix, the file holds a CSR matrix. The other options are those of `compress`.
     """
 
     _is_closed = True
@@ -48,13 +49,17 @@ class ArrayWriter:
             destination.begin()
             resources.pop_all()
         self._appender = Appender(destination, settings, threads)
+        self._sparse: SparseRowWriter | None = None  # takes the place of `_header` and the rows
+        if self._header and destination.resumption and (matrix := destination.resumption.matrix):
+            self._sparse = SparseRowWriter(self._appender, matrix, self._header.nbytes)
+            self._header = None
         self._rows = self._header.shape[0] if self._header else 0
         self._pending = bytearray()  # whole rows
         self._is_closed = False
         close_at_exit(self)
 
     def __len__(self) -> int:
-        return self._rows
+        return self._sparse.rows if self._sparse else self._rows
 
     def __enter__(self) -> Self:
         return self
@@ -68,12 +73,20 @@ class ArrayWriter:
 
     def append(self, row: Any) -> None:
         """Add one row. It is copied, so the caller may reuse its memory."""
-        self.extend(gate.exact_array(row)[np.newaxis])
+        self.extend(one_row(row) if sparse.is_sparse(row) else gate.exact_array(row)[np.newaxis])
 
     def extend(self, rows: Any) -> None:
         """Add the rows along the first axis of `rows`."""
         if self._is_closed:
             raise ValueError("the writer is closed")
+        if self._sparse or sparse.is_sparse(rows):
+            if self._header:
+                raise TypeError("the file holds a dense array: pass rows.toarray()")
+            writer = self._sparse or SparseRowWriter(self._appender)
+            try:
+                return writer.extend(rows)
+            finally:  # Ctrl-C may be raised once the rows are in
+                self._sparse = writer if writer.layout else None
         array = gate.exact_array(rows)
         header = self._header = self._header or _first_header(array)
         if not array.ndim or array.shape[1:] != header.shape[1:]:
@@ -113,13 +126,15 @@ class ArrayWriter:
     def _close(self, spares_old_file: bool) -> None:
         self._is_closed = True
         with contextlib.closing(self._appender) as appender:
-            if appender.is_usable and (self._rows or not spares_old_file):
+            if appender.is_usable and (len(self) or not spares_old_file):
                 with interrupt_postponed():
                     self._flush()
                     appender.finish()
 
     def _flush(self) -> None:
-        if header := self._header:
+        if self._sparse:
+            self._sparse.flush()
+        elif header := self._header:
             with self._appender.guarded():
                 if self._pending or header.kind == Kind.ROWS:
                     self._code_pending(header, is_ending=True)
@@ -152,6 +167,8 @@ def _sequel(resumption: Resumption | None) -> Header | None:
     if not (last := resumption.last):
         return None
     header = Header(Kind.MORE_ROWS, last.header.dtype, last.shape)
+    if resumption.matrix and not resumption.matrix.layout.is_csr:
+        raise ValueError("sparse rows can be added only to a CSR matrix of two axes")
     if last.header.kind not in items.EXTENSIBLE_KINDS or not (last.shape and header.row_bytes):
         raise ValueError("rows can be added only to a C-order array from save or ArrayWriter")
     return header

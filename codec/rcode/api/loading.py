@@ -84,7 +84,7 @@ def _copy_of(source: Source, item: Item, end: int) -> Source:
 
 
 def _check_entries(mapping: Item, max_bytes: int | None) -> None:
-    """Sparse matrices are checked each alone, since their blocks do not tell their size."""
+    """Sparse matrices of version 1 are checked each alone: their blocks do not tell their size."""
     sizes = (entry.size for entry in mapping.parts if not entry.parts)
     items.check_size(sum(sizes), max_bytes)
 
@@ -135,7 +135,7 @@ def _as_file(
             (name + suffix_of(entry.header), _as_file(source, entry, threads, max_bytes))
             for name, entry in zip(item.names, item.parts, strict=True)
         )
-    elif header.kind == Kind.SPARSE:
+    elif header.is_sparse:
         from rcode.api import sparse
 
         yield sparse.as_npz(decode_item(source, item, threads, max_bytes))
@@ -149,7 +149,7 @@ def suffix_of(header: Header) -> str:
     """Of the file that an item is restored as, unless it was a file already."""
     if header.is_file:
         return ""
-    return ".npz" if header.kind in (Kind.SPARSE, Kind.MAPPING) else ".npy"
+    return ".npz" if header.is_sparse or header.kind == Kind.MAPPING else ".npy"
 
 
 def _after(npy_header: bytes, blocks: Iterator[reading.Decoded]) -> Iterator[wire.Bytes]:
@@ -174,7 +174,7 @@ def decode_items(
 
 
 def decode_item(source: Source, item: Item, threads: int | None, max_bytes: int | None) -> Any:
-    if item.header.kind == Kind.SPARSE:
+    if item.header.is_sparse:
         from rcode.api import sparse
 
         return sparse.read(source, item, threads, max_bytes)

@@ -5,8 +5,9 @@ from typing import BinaryIO, NamedTuple
 
 from rcode.errors import FormatError
 from rcode.format.catalog import Coded
-from rcode.format.container import block, items, marks, reading, tails
+from rcode.format.container import block, items, marks, matrices, reading, tails
 from rcode.format.container.block import Block, Form
+from rcode.format.container.header import Kind
 from rcode.format.container.items import Item
 from rcode.format.container.source import FileSource, Source
 
@@ -19,6 +20,7 @@ class Resumption(NamedTuple):
     ending: bytes = b""  # and then needs this to end a frame that was left open
     status: marks.Status = marks.Status()
     loss: str = ""  # what is known to be missing, besides what a killed writer had in hand
+    matrix: matrices.StoredMatrix | None = None  # if `last` is a sparse one
 
 
 def find(file: BinaryIO) -> Resumption:
@@ -33,13 +35,15 @@ def find(file: BinaryIO) -> Resumption:
         loss = _loss(status, size)
         if not status.is_finished and _drop_unsound_end(source, found):
             loss = loss or "its last blocks are damaged"
+        is_sparse = found and found[-1].header.kind == Kind.SPARSE_ROWS
+        matrix = matrices.find(source, found[-1]) if is_sparse else None
     nothing = marks.header_of_nothing(holds_rows=True)
     if not found or [(item.header.dtype, item.shape) for item in found] == [nothing[1:3]]:
         return Resumption(loss=loss)
     last = _last_block(found[-1])
     end = max(status.marks_end, last.payload_end)
     is_open = not last.is_last and end == last.payload_end
-    return Resumption(found[-1], end, _ending(last) if is_open else b"", status, loss)
+    return Resumption(found[-1], end, _ending(last) if is_open else b"", status, loss, matrix)
 
 
 def _loss(status: marks.Status, size: int) -> str:

@@ -7,7 +7,8 @@ Modules load on first use, because most of them import Numba.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from functools import cache
 from importlib import import_module
@@ -51,6 +52,7 @@ class Model(IntEnum):
     SORTED = 15, "transforms.sorted", _INTEGERS
     REGIONS = 16, "models.regions", _INTEGERS
     RESHAPED = 19, "transforms.reshaped", _INTEGERS
+    CSR = 26, "transforms.csr", "biufc"
 
     module: str
     kinds: str
@@ -80,6 +82,7 @@ class _Nesting(threading.local):
 
     depth = 0
     allowance = 0
+    is_spread = False
 
     def __enter__(self) -> None:
         if self.depth == MAX_DEPTH:
@@ -117,6 +120,19 @@ def decode(model: Model, payload: memoryview, out: np.ndarray) -> None:
         raise FormatError("the data is damaged: a block's model does not fit its dtype")
     with _nesting:
         _module_of(model).read(payload, out)
+
+
+@contextmanager
+def spread_over(cells: int) -> Iterator[None]:
+    """Give a table that holds a sparse matrix an allowance of its own. These do not nest."""
+    if _nesting.is_spread:
+        raise FormatError("the data is damaged: its models are nested too deeply")
+    kept = _nesting.allowance
+    _nesting.allowance, _nesting.is_spread = MAX_DEPTH * cells + SPARE_PART_VALUES, True
+    try:
+        yield
+    finally:
+        _nesting.allowance, _nesting.is_spread = kept, False
 
 
 def decode_nested(reader: wire.Reader, out: np.ndarray) -> None:

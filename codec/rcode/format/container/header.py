@@ -27,15 +27,17 @@ class Kind(IntEnum):
     FORTRAN_NPY = 5
     ROWS = 6  # an array whose length was unknown when the frame began
     MORE_ROWS = 7  # further rows of the array in the frames before
-    SPARSE = 8  # says how the arrays in the next frames make up a sparse matrix
+    SPARSE = 8  # says how the arrays in the next frames make up a sparse matrix; only read
     MARK = 9  # no frame, but a sign that a writer opened or closed the file
     MAPPING = 10  # the names of the arrays and sparse matrices that follow
+    SPARSE_ROWS = 11  # bytes in blocks that each hold rows of a sparse matrix
 
 
 _KIND_NUMBERS = frozenset(Kind)
 _FORTRAN_KINDS = frozenset({Kind.FORTRAN_ARRAY, Kind.FORTRAN_NPY})
 _NPY_KINDS = frozenset({Kind.NPY, Kind.FORTRAN_NPY})
-_OPEN_KINDS = frozenset({Kind.BYTES, Kind.ROWS, Kind.MORE_ROWS})
+_OPEN_KINDS = frozenset({Kind.BYTES, Kind.ROWS, Kind.MORE_ROWS, Kind.SPARSE_ROWS})
+_BYTE_KINDS = frozenset({Kind.BYTES, Kind.SPARSE_ROWS})
 _VECTOR_KINDS = frozenset({Kind.VECTOR, Kind.SPARSE, Kind.MAPPING})
 
 
@@ -55,6 +57,10 @@ class Header(NamedTuple):
     @property
     def is_npy(self) -> bool:
         return self.kind in _NPY_KINDS
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.kind in (Kind.SPARSE, Kind.SPARSE_ROWS)
 
     @property
     def is_open(self) -> bool:
@@ -89,7 +95,7 @@ class Header(NamedTuple):
         packed = MAGIC + bytes([VERSION, (self.kind << 4) | code]) + dtype_text
         if self.kind in _VECTOR_KINDS:
             packed += wire.varint(*self.shape)
-        elif self.kind != Kind.BYTES:
+        elif self.kind not in _BYTE_KINDS:
             packed += wire.varint(len(self.shape), *self.shape)
         if self.is_npy:
             usual = npy.usual_header(self.dtype, self.shape, self.is_fortran)
@@ -142,7 +148,7 @@ def read_header(source: wire.Reader, magic: wire.Bytes) -> Header:
 
 
 def _read_shape(reader: wire.Reader, kind: Kind) -> tuple[int, ...]:
-    if kind == Kind.BYTES:
+    if kind in _BYTE_KINDS:
         return (0,)
     if kind in _VECTOR_KINDS:
         return (reader.varint(),)
@@ -157,5 +163,5 @@ def _check(header: Header) -> None:
         raise FormatError("the data is damaged: its rows are empty")
     if header.kind == Kind.ROWS and header.start:
         raise FormatError("the data is damaged: its first rows are missing")
-    if header.kind == Kind.BYTES and header.dtype != BYTE:
+    if header.kind in _BYTE_KINDS and header.dtype != BYTE:
         raise FormatError("the data is damaged: a frame of bytes names another dtype")

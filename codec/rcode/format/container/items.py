@@ -11,7 +11,7 @@ from rcode.format.container.block import Block, empty_last
 from rcode.format.container.header import MAGIC, Header, Kind, read_header
 from rcode.format.container.source import Source
 
-EXTENSIBLE_KINDS = frozenset({Kind.VECTOR, Kind.ARRAY, Kind.ROWS})
+EXTENSIBLE_KINDS = frozenset({Kind.VECTOR, Kind.ARRAY, Kind.ROWS, Kind.SPARSE_ROWS})
 SPARSE_PARTS = 3
 
 

@@ -1,157 +1,160 @@
-"""Sparse matrices: a frame with an outline, and three frames with the entries.
+"""Sparse matrices: frames whose blocks each hold some rows, and say which."""
 
-A "row" here is a run of entries that `indptr` delimits: a column, in a CSC matrix.
-"""
-
-import sys
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import xxhash
 
-from rcode.errors import FormatError
-from rcode.format import wire
-from rcode.format.container import items, reading
-from rcode.format.container.header import Kind
+from rcode.format.catalog import Model
+from rcode.format.container import reading
+from rcode.format.container.block import Block, Form
 from rcode.format.container.items import Item
 from rcode.format.container.source import Source
+from rcode.format.transforms import csr
+from rcode.format.transforms.csr.head import (
+    INDEX_DTYPES,
+    MOST_HEAD_BYTES,
+    MatrixHead,
+    MatrixLayout,
+)
+from rcode.format.transforms.csr.run import are_within, require
 
-CLASSES = ("csr_array", "csc_array", "csr_matrix", "csc_matrix")
-INDEX_DTYPES = (np.dtype(np.int32), np.dtype(np.int64))
-VALUE_KINDS = "biufc"
-
-_CELLS_AN_ENTRY_LIMIT = 1024
-_MOST_OUTLINE_BYTES = 8 * wire.MAX_VARINT_BYTES
+# What a matrix is whose writer was stopped before its first block.
+_UNKNOWN = MatrixLayout("csr_array", INDEX_DTYPES[0], np.dtype(np.float64), (0, 0), 0)
 
 
-class Outline(NamedTuple):
-    """The content of the frame that opens a sparse matrix."""
+class MatrixBlock(NamedTuple):
+    block: Block
+    head: MatrixHead
+    head_size: int
 
-    class_number: int
-    index_number: int
-    entries: int
-    digest: int
-    shape: tuple[int, ...]
+    def arrays(self, content: np.ndarray) -> list[np.ndarray]:
+        """The three arrays in decoded content, checked, since SciPy trusts indices."""
+        layout = self.head.layout
+        first, indices, values = self.head.arrays(content, self.head_size)
+        if indices.size:
+            require(are_within(indices, layout.width))
+            require(not layout.is_coo or are_within(first, layout.shape[layout.axis]))
+        return [first, indices, values]
 
-    def pack(self) -> np.ndarray:
-        *numbers, shape = self
-        return np.frombuffer(wire.varint(*numbers, len(shape), *shape), np.uint8)
+
+class StoredMatrix(NamedTuple):
+    """A matrix that has been found but not decoded. `length` counts rows; in COO, entries."""
+
+    layout: MatrixLayout
+    length: int
+    blocks: list[MatrixBlock]
 
     @property
-    def table_shape(self) -> tuple[int, int]:
-        rows, columns = (1, *self.shape)[-2:]
-        return (columns, rows) if CLASSES[self.class_number].startswith("csc") else (rows, columns)
+    def shape(self) -> tuple[int, ...]:
+        shape, axis = self.layout.shape, self.layout.axis
+        if self.layout.is_coo or len(shape) == 1:
+            return shape
+        return (*shape[:axis], self.length, *shape[axis + 1 :])
+
+    @property
+    def entries(self) -> int:
+        return sum(block.head.entries for block in self.blocks)
+
+    def index_dtype(self, entries: int, rows: int) -> np.dtype:
+        """The stored one, unless rows were appended until it no longer holds their number."""
+        is_long = max(entries, rows, *self.layout.shape) > np.iinfo(np.int32).max
+        return INDEX_DTYPES[1] if is_long else self.layout.index_dtype
 
 
-class Entries(NamedTuple):
-    values: np.ndarray
-    columns: np.ndarray
-    row_starts: np.ndarray
-
-    def digest(self) -> int:
-        hasher = xxhash.xxh3_64()
-        for part in self:
-            hasher.update(part.view(np.uint8).data)
-        return hasher.intdigest() % 2**32
-
-    def fit(self, shape: tuple[int, int]) -> bool:
-        """Whether SciPy, which trusts indices, can use these in a matrix of `shape`."""
-        starts, columns = self.row_starts, self.columns
-        return bool(
-            len(starts) == shape[0] + 1
-            and starts[0] == 0
-            and starts[-1] == len(columns) == len(self.values)
-            and (starts[:-1] <= starts[1:]).all()
-            and (not len(columns) or 0 <= columns.min() <= columns.max() < shape[1])
-        )
+def is_matrix(item: Item) -> bool:
+    """Told from the blocks, for a salvaged item may lack its first frame."""
+    is_bytes = item.header.is_file or item.blocks[0].form != Form.BYTES
+    return not is_bytes and item.blocks[0].model == Model.CSR
 
 
-def read(
-    source: Source, item: Item, threads: int | None, max_bytes: int | None
-) -> tuple[Outline, Entries]:
-    outline = _read_outline(source, item)
-    shape, index_dtype = outline.table_shape, INDEX_DTYPES[outline.index_number]
-    lengths, gaps, values = item.parts
-    dtype = values.header.dtype
-    index_bytes = (outline.entries + shape[0] + 1) * index_dtype.itemsize
-    items.check_size(outline.entries * dtype.itemsize + index_bytes, max_bytes)
-    _require(dtype.kind in VALUE_KINDS and dtype.isnative)
-    if values.header.kind == Kind.ARRAY:
-        _require(
-            values.shape == shape and is_full_enough(outline.entries, shape, _CELLS_AN_ENTRY_LIMIT)
-        )
-        _require(not lengths.size and not gaps.size)
-        entries = _read_table(source, values, outline, threads)
-    else:
-        _require(lengths.header.dtype == gaps.header.dtype == index_dtype)
-        _require(lengths.shape == shape[:1] and gaps.shape == values.shape == (outline.entries,))
-        entries = _from_gaps(*(items.decode_array(source, part, threads) for part in item.parts))
-    _require(entries.fit(shape) and entries.digest() == outline.digest)
-    return outline, entries
+def find(source: Source, item: Item, is_salvaged: bool = False) -> StoredMatrix:
+    """Reads the blocks' heads. In a salvaged matrix, the rows of missing blocks are empty."""
+    layout, length = None, 0
+    blocks: list[MatrixBlock] = []
+    pieces: list[MatrixBlock] = []  # of a long row; a writer that was stopped leaves some over
+    for block in item.blocks:
+        if not block.size:
+            continue
+        found = _read_head(source, block)
+        head = found.head
+        layout = layout or head.layout
+        require(head.layout == layout and (head.first == length or is_salvaged))
+        pieces = [*pieces, found] if head.piece else [found]
+        is_whole = head.piece + 1 == len(pieces) and pieces[0].head.first == head.first
+        require(is_whole or is_salvaged)
+        require(head.first >= length and (head.rows == 1 or not (head.piece or head.goes_on)))
+        if not head.goes_on:
+            blocks += pieces if is_whole else []
+            length, pieces = head.first + (head.entries if layout.is_coo else head.rows), []
+    layout = layout or _UNKNOWN
+    require(layout.is_coo or len(layout.shape) == 2 or length == 1)
+    return StoredMatrix(layout, length, blocks)
 
 
-def _read_outline(source: Source, item: Item) -> Outline:
-    _require(item.size <= _MOST_OUTLINE_BYTES)
-    reader = wire.Reader(items.decode_array(source, item, 1).tobytes())
-    class_number = reader.varint(len(CLASSES) - 1)
-    index_number = reader.varint(len(INDEX_DTYPES) - 1)
-    entries, digest = reader.varint(np.iinfo(INDEX_DTYPES[index_number]).max), reader.varint()
-    shape = tuple(reader.varint(sys.maxsize) for _ in range(reader.varint(2)))
-    _require(len(shape) > 0)
-    return Outline(class_number, index_number, entries, digest, shape)
+def _read_head(source: Source, block: Block) -> MatrixBlock:
+    require(block.model == Model.CSR and block.form == Form.BYTES)
+    source.position = block.payload_start
+    start = source.take(min(block.payload_end - block.payload_start, MOST_HEAD_BYTES))
+    head, packed = csr.head_of(start)
+    require(head.content_size(len(packed)) == block.size)
+    return MatrixBlock(block, head, len(packed))
 
 
-def _require(condition: bool) -> None:
-    if not condition:
-        raise FormatError("the data is damaged: the parts of a sparse matrix do not fit together")
+def decode(
+    source: Source, blocks: list[MatrixBlock], threads: int | None
+) -> Iterator[tuple[MatrixHead, list[np.ndarray]]]:
+    decoded = reading.decode_blocks(source, (found.block for found in blocks), threads)
+    for found, (_, content) in zip(blocks, decoded, strict=True):
+        yield found.head, found.arrays(content)
 
 
-def gaps_of(entries: Entries) -> np.ndarray:
-    """Each entry's column less that of the entry before it in its row."""
-    columns = entries.columns
-    gaps = columns.copy()
-    gaps[1:] -= columns[:-1]
-    firsts = entries.row_starts[entries.row_starts < len(columns)]
-    gaps[firsts] = columns[firsts]
-    return gaps
+def read_rows(source: Source, matrix: StoredMatrix, threads: int | None) -> list[np.ndarray]:
+    """`data`, `indices` and `indptr` of a CSR or CSC matrix."""
+    index_dtype = matrix.index_dtype(matrix.entries, matrix.length)
+    starts = _allocate(matrix.length + 1, index_dtype)
+    starts[:] = 0
+
+    def entries() -> Iterator[list[np.ndarray]]:
+        for head, (lengths, indices, values) in decode(source, matrix.blocks, threads):
+            starts[head.first + 1 : head.first + 1 + head.rows] += lengths
+            yield [values, indices]
+
+    joined = _joined(entries(), matrix, [matrix.layout.dtype, index_dtype])
+    return [*joined, np.cumsum(starts, out=starts)]
 
 
-def _from_gaps(lengths: np.ndarray, gaps: np.ndarray, values: np.ndarray) -> Entries:
-    starts = np.zeros(len(lengths) + 1, lengths.dtype)
-    np.cumsum(lengths, out=starts[1:])
-    _require(starts[-1] == len(gaps) and bool((starts[:-1] <= starts[1:]).all()))
-    firsts = starts[:-1][lengths > 0]
-    if len(firsts):  # one running sum serves all rows if each first gap undoes the row before
-        gaps[firsts[1:]] -= np.add.reduceat(gaps, firsts, dtype=gaps.dtype)[:-1]
-    return Entries(values, np.cumsum(gaps, out=gaps), starts)
+def read_triples(source: Source, matrix: StoredMatrix, threads: int | None) -> list[np.ndarray]:
+    """`data` of a COO matrix, and its indices along each axis."""
+    shape, axis = matrix.layout.shape, matrix.layout.axis
+    others = (*shape[:axis], *shape[axis + 1 :])
 
+    def entries() -> Iterator[list[np.ndarray]]:
+        for _, (major, minor, values) in decode(source, matrix.blocks, threads):
+            rest = np.unravel_index(minor, others) if len(others) > 1 else [minor] * len(others)
+            yield [values, *rest[:axis], major, *rest[axis:]]
 
-def is_full_enough(entries: int, shape: tuple[int, int], most_cells: int) -> bool:
-    return 0 < shape[0] * shape[1] <= most_cells * entries
-
-
-def _read_table(source: Source, table: Item, outline: Outline, threads: int | None) -> Entries:
-    height, width = table.shape
-    dtype, index_dtype = table.header.dtype, INDEX_DTYPES[outline.index_number]
-    values, columns, starts = (
-        reading.allocate(count * part_dtype.itemsize).view(part_dtype)
-        for count, part_dtype in (
-            (outline.entries, dtype),
-            (outline.entries, index_dtype),
-            (height + 1, index_dtype),
-        )
+    return _joined(
+        entries(), matrix, [matrix.layout.dtype, *[matrix.index_dtype(0, 0)] * len(shape)]
     )
-    starts[0] = filled = 0
-    for block, content in reading.decode_blocks(source, table.blocks, threads):
-        _require(block.size % dtype.itemsize == 0)
-        cells, start = content.view(dtype), block.position // dtype.itemsize
-        places = np.flatnonzero(cells != 0)
-        stop = filled + len(places)
-        _require(stop <= outline.entries)
-        values[filled:stop] = cells[places]
-        places += start
-        ending = np.arange(start // width, (start + len(cells)) // width) + 1
-        starts[ending] = filled + np.searchsorted(places, ending * width)
-        columns[filled:stop] = places % width
-        filled = stop
-    return Entries(values[:filled], columns[:filled], starts)
+
+
+def _joined(
+    blocks: Iterable[list[np.ndarray]], matrix: StoredMatrix, dtypes: list[np.dtype]
+) -> list[np.ndarray]:
+    if len(matrix.blocks) == 1:
+        [arrays] = blocks
+        return [
+            array.astype(dtype, copy=False) for array, dtype in zip(arrays, dtypes, strict=True)
+        ]
+    wholes, filled = [_allocate(matrix.entries, dtype) for dtype in dtypes], 0
+    for arrays in blocks:
+        for whole, array in zip(wholes, arrays, strict=True):
+            whole[filled : filled + array.size] = array
+        filled += arrays[0].size
+    return wholes
+
+
+def _allocate(count: int, dtype: np.dtype) -> np.ndarray:
+    require(count * dtype.itemsize < 2**63)
+    return np.frombuffer(reading.allocate(count * dtype.itemsize), dtype)
