@@ -151,6 +151,9 @@ def test_a_stored_array_is_read_in_parts_and_saved_as_if_in_memory(store, shape,
         assert file.getvalue() == rcode.compress(array)
     assert max(sizes) <= 140
     assert sum(sizes) == array.size
+    with small_blocks(50), rcode.ArrayWriter(file := io.BytesIO()) as writer:
+        writer.extend(held)
+    assert_identical(rcode.decompress(file.getvalue()), array)
 
 
 def test_an_h5py_group_keeps_its_enums_and_strings(tmp_path):

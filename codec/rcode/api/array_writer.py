@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from rcode.api import files, gate, saving, sparse
+from rcode.api import files, gate, saving, slabs, sparse
 from rcode.api.appending import Appender, close_at_exit, interrupt_postponed
 from rcode.api.destination import Destination
 from rcode.api.resuming import Resumption
@@ -87,7 +87,13 @@ class ArrayWriter:
                 return writer.extend(rows)
             finally:  # Ctrl-C may be raised once the rows are in
                 self._sparse = writer if writer.layout else None
-        array = gate.exact_array(rows)
+        if type(rows) is not np.ndarray and slabs.is_stored(rows, self._appender.settings):
+            for slab in slabs.slabs(rows, self._appender.settings, in_rows=True):
+                self._extend(slab)
+        else:
+            self._extend(gate.exact_array(rows))
+
+    def _extend(self, array: np.ndarray) -> None:
         header = self._header = self._header or _first_header(array)
         if not array.ndim or array.shape[1:] != header.shape[1:]:
             raise ValueError(f"rows must have shape {header.shape[1:]}, not {array.shape[1:]}")

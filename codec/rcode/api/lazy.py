@@ -66,6 +66,9 @@ class SharedSource(Source):
             self.position += len(part)
         return memoryview(taken)
 
+    def byte(self) -> int:
+        return self.take(1)[0]
+
     def close(self) -> None:
         self._file.close()
 

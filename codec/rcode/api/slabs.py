@@ -30,14 +30,15 @@ def is_stored(data: Any, settings: Settings) -> bool:
     return is_known and math.prod(map(int, shape)) > split.most_values(dtype, settings)
 
 
-def slabs(data: Any, settings: Settings) -> Iterator[np.ndarray]:
-    """The blocks that the array would be cut into if it were in memory."""
+def slabs(data: Any, settings: Settings, in_rows: bool = False) -> Iterator[np.ndarray]:
+    """The blocks that the array would be cut into in memory, or `in_rows` at least a row each."""
     shape = tuple(map(int, data.shape))
+    most = max(split.most_values(data.dtype, settings), math.prod(shape[1:]) if in_rows else 1)
     row_bytes = math.prod(shape[1:]) * data.dtype.itemsize
     borders = _chunk_borders(data, shape[0])
     held, start = np.empty((0, *shape[1:]), data.dtype), 0  # rows from `start` on, read already
-    for index, count in split.cuts(shape, split.most_values(data.dtype, settings)):
-        if not isinstance(rows := index[0], slice):
+    for index, count in split.cuts(shape, most):
+        if not isinstance(rows := index[0] if index else slice(0, shape[0]), slice):
             yield _read(data, index, count)
             continue
         if (reached := start + len(held)) < rows.stop:

@@ -17,6 +17,7 @@ MARKER = b"\xc1\xb6"  # before every block but the first, so that salvage can fi
 CHECKSUM_BYTES = 4
 MAX_BLOCK_BYTES = dtypes.MAX_ITEM_BYTES
 
+_MARKER_BYTES = tuple(MARKER)
 _LAST = 0x80
 _FORM_SHIFT = 5
 _MODEL_MASK = (1 << _FORM_SHIFT) - 1
@@ -29,6 +30,9 @@ class Form(IntEnum):
     ODD_BOOLEANS = 1  # the same, but as uint8
     BYTES = 2  # as 1-D uint8
     CHAINED = 3  # to zstd, with the end of the block before as its prefix
+
+
+_FORMS = tuple(Form)
 
 
 class Block(NamedTuple):
@@ -93,11 +97,11 @@ def pack_fields(header: Header, block: Encoded, is_first: bool, is_last: bool) -
 
 def read_block(source: Source, header: Header, seed: int, is_first: bool) -> Block:
     """Read a block's fields and stop in front of its payload."""
-    if not is_first and source.take(len(MARKER)) != MARKER:
+    if not is_first and (source.byte(), source.byte()) != _MARKER_BYTES:
         raise FormatError("the data is damaged: a block does not begin where it should")
     position = header.start if is_first else source.varint()
     tag = source.byte()
-    is_last, form = tag >= _LAST, Form((tag % _LAST) >> _FORM_SHIFT)
+    is_last, form = tag >= _LAST, _FORMS[(tag % _LAST) >> _FORM_SHIFT]
     model = catalog.model_of(tag & _MODEL_MASK)
     implied = _size_is_implied(header, form, is_first, is_last)
     size = header.nbytes if implied else source.varint()

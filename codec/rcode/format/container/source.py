@@ -10,6 +10,7 @@ from rcode.format import wire
 from rcode.format.container.marks import Status
 
 _READ_BYTES = 2**26  # a damaged length must not claim more memory than the file fills
+_WINDOW_BYTES = 32  # the fields of a block
 
 
 class Source(wire.Reader):
@@ -34,6 +35,13 @@ class Source(wire.Reader):
             raise CutShort()
         return taken
 
+    def byte(self) -> int:
+        """Headers are read byte by byte, so this spares the slicing."""
+        if self.position >= len(self._data):
+            raise CutShort()
+        self.position += 1
+        return self._data[self.position - 1]
+
     def make_seekable(self) -> int:
         """Allow seeks to anywhere from the present position on, and return the size."""
         return len(self._data)
@@ -51,6 +59,7 @@ class FileSource(Source):
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._spool: BinaryIO | None = None
+        self._window, self._window_start = memoryview(b""), 0
         self._origin = self._reached = self.position = 0
         self.size = None
         if file.seekable():
@@ -59,6 +68,9 @@ class FileSource(Source):
             file.seek(self._origin)
 
     def take_some(self, size: int) -> memoryview:
+        if 0 <= (at := self.position - self._window_start) <= len(self._window) - size:
+            self.position += size
+            return self._window[at : at + size]
         if self.position != self._reached:
             self._file.seek(self._origin + self.position)
         if self.size is not None:  # the file may be growing
@@ -70,6 +82,17 @@ class FileSource(Source):
         taken = memoryview(b"".join(parts))
         self._reached = self.position = self.position + len(taken)
         return taken
+
+    def byte(self) -> int:
+        position = self.position
+        if not 0 <= position - self._window_start < len(self._window):
+            # A pipe may not have more yet.
+            self._window = self.take_some(1 if self.size is None else _WINDOW_BYTES)
+            self._window_start = position
+            if not self._window:
+                raise CutShort()
+        self.position = position + 1
+        return self._window[position - self._window_start]
 
     def make_seekable(self) -> int:
         if self.size is None:
