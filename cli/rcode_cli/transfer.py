@@ -7,24 +7,31 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple, Protocol, Self
 
 import click
 
 from rcode.api import atomic, files
 from rcode.format import wire
-from rcode_cli import messages, options, sources
+from rcode_cli import messages, options, scheduling, sources
 from rcode_cli.progress import Progress
-from rcode_cli.sources import Input
+from rcode_cli.sources import Entry, Input
+from rcode_cli.targets import Targets
 
 # Through these, a file that the shell has opened must be written to and not replaced.
 _STANDARD_OUTPUT = (sources.STANDARD, "/dev/stdout", "/dev/fd/1")
 
 Write = Callable[[wire.Bytes], None]
+Place = Callable[[Path], Path]  # where an output goes that would otherwise lie beside its input
 
 shared_options = options.group(
     sources.files_argument,
     click.option("-o", "--output", type=click.Path(readable=False), help="Write to this file."),
+    click.option(
+        "--output-dir",
+        type=click.Path(file_okay=False, readable=False),
+        help="Write into this folder. With -r it mirrors the tree.",
+    ),
     click.option("-c", "--stdout", is_flag=True, help="Write to standard output."),
     click.option("-f", "--force", is_flag=True, help="Overwrite files."),
     sources.recursive_option,
@@ -44,6 +51,7 @@ class Request(NamedTuple):
 
     files: tuple[str, ...]
     output: str | None
+    output_dir: str | None
     stdout: bool
     force: bool
     recursive: bool
@@ -57,6 +65,11 @@ class Direction(Protocol):
 
     @property
     def compresses(self) -> bool: ...
+
+    @property
+    def threads(self) -> int | None: ...
+
+    def _replace(self, *, threads: int | None) -> Self: ...
 
     def target(self, source: Input, path: Path) -> Path:
         """Where the file at `path` goes unless the user says."""
@@ -73,28 +86,47 @@ def run(request: Request, direction: Direction) -> None:
         request = request._replace(output=None, stdout=True)
     if request.output is not None and request.stdout:
         raise click.UsageError("-o and -c exclude each other")
+    if request.output_dir is not None:
+        _check_output_dir(request)
     if request.output is not None:
         _check_output(request.output, is_shared=len(request.files) > 1 or request.recursive)
     if request.remove and request.stdout:
         raise click.UsageError("--rm cannot verify what goes to standard output")
     messages.explain_compiling(not request.quiet)
-    sources.for_each(
-        request.files,
-        lambda source: _transfer(source, request, direction),
-        recursive=request.recursive,
-        compressed=not direction.compresses,
-    )
+    targets = Targets(request.output_dir, len(request.files) > 1, request.quiet)
+    with sources.Inputs() as inputs:
+
+        def transfer(entry: Entry, threads: int | None) -> None:
+            own = direction._replace(threads=threads)
+            inputs.handle(entry.name, partial(_transfer, request, own, partial(targets.of, entry)))
+
+        visit = targets.mirror if request.output_dir else None
+        entries = inputs.find(request.files, request.recursive, not direction.compresses, visit)
+        if request.stdout or request.output is not None:
+            for entry in entries:
+                transfer(entry, direction.threads)
+        else:
+            scheduling.run(list(entries), transfer, direction.threads)
+
+
+def _check_output_dir(request: Request) -> None:
+    if request.output is not None or request.stdout:
+        raise click.UsageError("--output-dir excludes -o and -c")
+    if not request.output_dir:
+        raise click.UsageError("--output-dir needs the name of a folder")
+    if not request.files or sources.STANDARD in request.files:
+        raise click.UsageError("standard input has no name to use in --output-dir: use -o")
 
 
 def _check_output(name: str, is_shared: bool) -> None:
     if name.endswith(("/", os.sep)) or Path(name).is_dir():
-        raise click.UsageError("-o takes the name of a file, not of a folder")
+        raise click.UsageError("-o takes the name of a file, not of a folder: use --output-dir")
     if is_shared and not Path(name).is_char_device():
-        raise click.UsageError("-o takes one input; -c joins several")
+        raise click.UsageError("-o takes one input; -c joins several, --output-dir takes many")
 
 
-def _transfer(source: Input, request: Request, direction: Direction) -> bool:
-    target = _target(source, request, direction)
+def _transfer(request: Request, direction: Direction, place: Place, source: Input) -> bool:
+    target = _target(source, request, direction, place)
     removed = source.path if request.remove else None
     if removed and (not source.status or not target or atomic.is_device(target)):
         raise ValueError("--rm needs a regular file for both input and output")
@@ -120,7 +152,7 @@ def _write(output: BinaryIO, bar: Progress, part: wire.Bytes) -> None:
     bar.advance(len(part))
 
 
-def _target(source: Input, request: Request, direction: Direction) -> Path | None:
+def _target(source: Input, request: Request, direction: Direction, place: Place) -> Path | None:
     """None stands for standard output."""
     if request.output is not None:
         path = Path(request.output)
@@ -129,7 +161,7 @@ def _target(source: Input, request: Request, direction: Direction) -> Path | Non
         return None
     if not source.status:
         raise ValueError("it is not a regular file, so its output needs -o or -c")
-    return direction.target(source, source.path)
+    return place(direction.target(source, source.path))
 
 
 @contextlib.contextmanager
