@@ -24,15 +24,17 @@ import packed
 import packing_specimens
 import rcode
 import specimens
+import supplied_specimens
 from frames import npy_bytes
 from rcode.analysis.readers.reading import read_numbers
 from rcode.api import loading, resuming
 from rcode.encoder.files.segments import segments
-from rcode.format import catalog, wire
+from rcode.format import catalog, supplied, wire
+from rcode.format import prior as priors
 from rcode.format.catalog import Model
 from rcode.format.container import salvage
 from rcode.format.container.source import Source
-from rcode.format.models import named
+from rcode.format.models import conditioned, named
 from rcode.format.packing import Packing, pack
 from rcode.format.transforms import parts
 from rcode.kernels import jit, vector
@@ -185,6 +187,27 @@ def unpack_and_rebuild(chance, seed):
     return bool(rebuilt)
 
 
+def decode_primed(chance, seed):
+    blob, options, values = seed
+    payload = blob[-rcode.info(blob).blocks[0].payload_bytes :]
+    with supplied.given(None, options["prior"]):
+        return decode_payload(Model.PRIMED, chance, (payload, values.shape, values.dtype))
+
+
+def use_prior(chance, seed):
+    """The checksum is made right, and the names stay, since each pair has kernels of its own."""
+    _, options, values = seed
+    stored = options["prior"].to_bytes()
+    body = stored[:4] + mutated(chance, stored[4:-8])
+    try:
+        prior = rcode.Prior.from_bytes(body + priors._checksum(body))
+        blob = rcode.compress(values, prior=prior)
+    except ValueError:
+        return False
+    assert (rcode.decompress(blob, prior=prior) == values).all()
+    return True
+
+
 def payloads_in(blobs):
     """Every small block and part, by its model."""
     found, decode = defaultdict(dict), catalog.decode
@@ -206,6 +229,7 @@ def targets(folder, blobs):
     inputs = [*specimens.inputs().values(), npy_bytes(np.eye(20, dtype="u2"))]
     frames = [blob for blob in blobs if len(blob) < 300 and rcode.info(blob).original_bytes < 2500]
     packings = [case for case, _ in packing_specimens.frozen().values() if len(case[1]) < 10_000]
+    primed = [supplied_specimens.frozen(f"prior-{name}") for name in ("symbols", "widened")]
     return {
         **{
             model.name.lower(): (partial(decode_payload, model), list(seeds))
@@ -213,6 +237,8 @@ def targets(folder, blobs):
         },
         "pack": (rebuild_packed, packings),
         "unpack": (unpack_and_rebuild, packings),
+        "primed": (decode_primed, primed),
+        "prior": (use_prior, primed),
         "frames": (parse_frames, frames),
         "segments": (cut_into_segments, inputs),
         "read_numbers": (partial(read_file, Path(folder, "input")), inputs),
@@ -223,12 +249,15 @@ def targets(folder, blobs):
 @contextlib.contextmanager
 def only_pairs_of(blobs):
     """Refuse the other named pairs, each of which would compile kernels of its own."""
-    known, decode = {seed[0][:1] for seed in payloads_in(blobs)[Model.NAMED]}, named.read
+    payloads = payloads_in(blobs)
+    with contextlib.ExitStack() as patches:
+        for model, module in ((Model.NAMED, named), (Model.CONDITIONED, conditioned)):
+            known = {seed[0][:1] for seed in payloads[model]}
 
-    def decode_known(payload, out):
-        decode(payload if bytes(payload[:1]) in known else payload[:0], out)
+            def decode_known(payload, out, known=known, decode=module.read):
+                decode(payload if bytes(payload[:1]) in known else payload[:0], out)
 
-    with mock.patch.object(named, "read", decode_known):
+            patches.enter_context(mock.patch.object(module, "read", decode_known))
         yield
 
 

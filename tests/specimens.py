@@ -149,6 +149,7 @@ def of_models():
     ]:
         yield f"model-{name}", values, partial(by_model, encode, **options)
     yield "model-named", counts, partial(rcode.compress, family="poisson")
+    yield "model-conditioned", counts, partial(rcode.compress, family="categorical", order=1)
     yield "model-whole", np.r_[counts, np.nan, -0.0].astype("f4"), rcode.compress
     yield "model-view", b"P5 20 20 255\n" + make.poisson(400).tobytes(), rcode.compress
     yield "model-text", text_of(make.poisson(200).reshape(-1, 4)), rcode.compress
@@ -214,6 +215,15 @@ def of_pairs():
         ("outlier", np.r_[counts, 10**15, counts], "poisson", None),
         ("enlarged", counts, "poisson", "jeffreys:low=3,high=4,enlarge=true"),
         ("parameter", draws["bernoulli"], "bernoulli", "last-step:q=4"),
+    ]:
+        yield f"named-{name}", values, partial(rcode.compress, family=family, predictor=predictor)
+    for name, values, family, predictor in [
+        ("markov-bits", draws["bernoulli"], "bernoulli", "last-step:order=5"),
+        ("markov-faces", draws["categorical"], "categorical", "xie-barron:order=2"),
+        ("markov-counts", counts, "poisson", "jeffreys:order=1"),
+        ("discount-counts", counts, "poisson", "jeffreys:discount=0.9"),
+        ("discount-symbols", counts, "categorical", "jeffreys:order=1,discount=0.5"),
+        ("discount-binomial", np.repeat([2, 7, 0], 300), "binomial", "jeffreys:discount=0.3"),
     ]:
         yield f"named-{name}", values, partial(rcode.compress, family=family, predictor=predictor)
 

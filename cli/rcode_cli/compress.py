@@ -10,6 +10,7 @@ from rcode.api import files, loading, saving
 from rcode.encoder import writing
 from rcode.encoder.choice import Level, Settings
 from rcode.encoder.files.raw import RawLayout
+from rcode.format import supplied
 from rcode_cli import messages, options, sources, transfer
 from rcode_cli.sources import SUFFIX, Input
 
@@ -20,12 +21,17 @@ from rcode_cli.sources import SUFFIX, Input
 @options.level
 @options.family
 @options.predictor
+@options.conditions
+@options.prior
 @options.raw
 def compress(
     threads: int | None,
     level: Level,
     family: str | None,
     predictor: str | None,
+    order: int | None,
+    discount: float | None,
+    prior: Any,
     dtype: np.dtype | None,
     shape: tuple[int, ...] | None,
     bits: bool,
@@ -36,15 +42,23 @@ def compress(
     Any file comes back byte for byte. The numbers in arrays, tables and images are modelled as
     numbers.
     """
-    settings = saving.settings_for(level, family, predictor)
+    conditions = None
+    if prior is not None or order is not None or discount is not None:
+        from rcode.api.conditioning import Conditions
+
+        conditions = Conditions(family, predictor, order, discount, None, prior)
+    settings = (
+        conditions.settings() if conditions else saving.settings_for(level, family, predictor)
+    )
     raw = options.raw_layout(dtype, shape, bits)
-    transfer.run(transfer.Request(**shared), _Compressing(settings, threads, raw))
+    transfer.run(transfer.Request(**shared), _Compressing(settings, threads, raw, conditions))
 
 
 class _Compressing(NamedTuple):
     settings: Settings
     threads: int | None
     raw: RawLayout | None
+    conditions: Any = None
     compresses: bool = True
 
     def target(self, source: Input, path: Path) -> Path:
@@ -58,14 +72,18 @@ class _Compressing(NamedTuple):
                 f"{source.name}: warning: its {source.size:,} bytes do not fit the layout given;"
                 " it will be restored exactly, but may compress badly"
             )
-        writing.write_file(source.stream, write, self.settings, self.threads, self.raw)
+        if self.conditions:
+            self.conditions.write_file(source.stream, write, self.raw)
+        else:
+            writing.write_file(source.stream, write, self.settings, self.threads, self.raw)
         return True
 
     def verify(self, source: Input, output: BinaryIO) -> None:
         source.stream.seek(0)
         output.seek(0)
-        with files.open_source(output) as written:
-            parts = loading.restored(written, self.threads, max_bytes=None)
+        prior = self.conditions and self.conditions.prior
+        with files.open_source(output) as written, supplied.given(None, prior):
+            parts = loading.restored(written, 1 if prior else self.threads, max_bytes=None)
             is_same = all(bytes(part) == source.stream.read(len(part)) for part in parts)
         if not is_same or source.stream.read(1):
             raise ValueError("the output does not match it; did it change while being read?")

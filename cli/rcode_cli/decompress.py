@@ -7,6 +7,7 @@ import click
 
 from rcode.api import files, loading
 from rcode.errors import FormatError
+from rcode.format import supplied
 from rcode.format.container import reading, salvage
 from rcode_cli import damage, messages, options, sources, transfer
 from rcode_cli.sources import SUFFIX, Input
@@ -16,21 +17,28 @@ from rcode_cli.sources import SUFFIX, Input
 @transfer.shared_options
 @options.threads
 @options.max_bytes
+@options.prior
 @click.option(
     "--salvage", "salvages", is_flag=True, help="Write zeros for damaged blocks and go on."
 )
-def decompress(threads: int | None, max_bytes: int | None, salvages: bool, **shared: Any) -> None:
+def decompress(
+    threads: int | None, max_bytes: int | None, salvages: bool, prior: Any, **shared: Any
+) -> None:
     """Restore each FILE.rcd to FILE, or standard input to standard output.
 
     Arrays that the library wrote come out as .npy, and sparse matrices as .npz.
     """
-    transfer.run(transfer.Request(**shared), _Decompressing(threads, max_bytes, salvages))
+    transfer.run(
+        transfer.Request(**shared),
+        _Decompressing(1 if prior else threads, max_bytes, salvages, prior),
+    )
 
 
 class _Decompressing(NamedTuple):
     threads: int | None
     max_bytes: int | None
     salvages: bool
+    prior: Any
     compresses: bool = False
 
     def target(self, source: Input, path: Path) -> Path:
@@ -41,7 +49,7 @@ class _Decompressing(NamedTuple):
         return target if target.name.endswith(suffix) else target.with_name(target.name + suffix)
 
     def convert(self, source: Input, write: transfer.Write) -> bool:
-        with files.open_source(source.stream) as data:
+        with files.open_source(source.stream) as data, supplied.given(None, self.prior):
             found = salvage.Survey(data) if self.salvages else None
             losses = found.losses if found else []
             if found and found.items and losses:

@@ -10,7 +10,7 @@ from click.shell_completion import CompletionItem
 
 from rcode_cli import messages, shorthand
 
-COMMANDS = ["compress", "decompress", "info", "test", "report", "regret", "bench"]
+COMMANDS = ["compress", "decompress", "info", "test", "report", "regret", "train", "bench"]
 
 _OWN_OPTIONS = ("-h", "--help", "-V", "--version")
 

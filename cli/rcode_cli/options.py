@@ -1,11 +1,13 @@
 """Options that several commands share."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
 
+import rcode
 from rcode.format import names
 from rcode.levels import LEVELS
 
@@ -35,6 +37,13 @@ def _shape(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     if (shape[0] < 1 and shape[0] != -1) or min(shape[1:], default=1) < 1:
         raise click.BadParameter("lengths must be positive, but the first may be -1")
     return shape
+
+
+def _prior(_: click.Context, __: click.Parameter, path: Path | None) -> Any:
+    try:
+        return path and rcode.Prior.from_bytes(path.read_bytes())
+    except rcode.FormatError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _starting(choices: Iterable[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
@@ -70,6 +79,20 @@ predictor = click.option(
     metavar="NAME",
     shell_complete=_starting(names.PREDICTORS),
     help=f"The family's predictor: {', '.join(names.PREDICTORS)}.",
+)
+conditions = group(
+    click.option(
+        "--order", type=int, metavar="K", help="A predictor for each run of K earlier values."
+    ),
+    click.option(
+        "--discount", type=float, metavar="D", help="Scale the counts by D at each value."
+    ),
+)
+prior = click.option(
+    "--prior",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=_prior,
+    help="A file from rcode train.",
 )
 threads = click.option(
     "-T",

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,16 +23,22 @@ _COLUMNS = {
     "worst": "worst_bits",
     "minimax": "minimax_bits",
     "2π limit": "asymptote_bits",
-    "bound": "bound_bits",
+    "proven bound": "bound_bits",
+    "leading term": "leading_bits",
     "expected": "expected_bits",
     "worst expected": "worst_expected_bits",
     "2πe limit": "expected_asymptote_bits",
 }
 _LEGEND = """\
-Regrets are in bits. "expected" is under the middle of the range, and "worst expected" under
-its worst member. c is in nats: worst = ½ ln(n + 1) + c. * marks the worst of the likely
-sequences, where not all could be searched. Last-step and Forward face values in the range; the
-others, and the minimax, face any values whose mean is in it."""
+Regrets are in bits. "proven bound" holds at this n. "leading term" is no bound: it leaves out an
+O(1) term, which can be large, and the limits are reached only as n grows. "expected" is under the
+middle of the range, and "worst expected" under its worst member. c is in nats:
+worst = ½ ln(n + 1) + c. * marks the worst of the likely sequences, where not all could be searched.
+Last-step and Forward face values in the range; the others, and the minimax, face any values whose
+mean is in it. enlarge=true mixes over the wider range Gₙ; where the range is all the family has,
+Gₙ is the same, and has no table of its own."""
+# Takeuchi and Barron's own constructions, which all mix over Gₙ.
+_ENLARGED = ("jeffreys:enlarge=true", "tilted:enlarge=true", "endpoint:enlarge=true")
 
 
 @click.command()
@@ -76,7 +83,12 @@ def regret(
         plots.draw_regrets(figure, tables, plot)
     if as_json:
         rows = itertools.chain(*tables)
-        print_json([row._asdict() | {"constant_nats": row.constant_nats} for row in rows])
+        print_json(
+            [
+                row._asdict() | {"constant_nats": row.constant_nats, "is_bounded": row.is_bounded}
+                for row in rows
+            ]
+        )
     else:
         click.echo("\n\n".join([*map(_table, tables), _LEGEND]))
 
@@ -85,12 +97,22 @@ def _all_tables(table_of: Callable[[str], list["Row"]]) -> list[list["Row"]]:
     """Those of the predictors that suit the family and the range, but not two of the same rule."""
     # NML suits every family, so an error from it is one to show.
     tables: dict[tuple[float, ...], list[Row]] = {(): table_of("nml")}
-    for name in names.PREDICTORS:
+    for name in (*names.PREDICTORS, *_ENLARGED):
         with contextlib.suppress(ValueError):
             if name != "nml":
                 rows = table_of(name)
-                tables.setdefault(tuple(round(row.worst_bits, 9) for row in rows), rows)
+                tables.setdefault(_figures(rows), rows)
     return list(tables.values())
+
+
+def _figures(rows: list["Row"]) -> tuple[float, ...]:
+    """What tells two rules apart."""
+    figures = [row.worst_bits if row.is_bounded else row.expected_bits or 0 for row in rows]
+    return tuple(round(figure, 9) for figure in figures)
+
+
+def _cell(figure: float | None) -> str:
+    return "-" if figure is None else "unbounded" if math.isinf(figure) else f"{figure:.4f}"
 
 
 def _table(rows: list["Row"]) -> str:
@@ -100,11 +122,18 @@ def _table(rows: list["Row"]) -> str:
         cells.append(
             (
                 f"{row.n:,}",
-                *("-" if figure is None else f"{figure:.4f}" for figure in figures),
+                *map(_cell, figures),
                 "-" if row.worst_mean is None else f"{row.worst_mean:.4g}",
                 "" if row.is_exhaustive else "*",
             )
         )
+    cells = list(
+        zip(*(each for each in zip(*cells, strict=True) if set(each[1:]) != {"-"}), strict=True)
+    )
     low, high = rows[0].mean_range
-    heading = f"{rows[0].model}; means in [{low:g}, {high:g}]; {rows[0].bound}"
+    heading = f"{rows[0].model}; means in [{low:g}, {high:g}]"
+    if rows[0].bound_bits is not None:
+        heading += f"; proven bound: {rows[0].bound}"
+    elif rows[0].leading_bits is not None:
+        heading += f"; leading term of {rows[0].bound}"
     return f"{heading}\n{wording.table(cells, '>' * len(cells[0]))}"

@@ -52,6 +52,8 @@ def print_json(figures: Any) -> None:
 @options.level
 @options.family
 @options.predictor
+@options.conditions
+@options.prior
 @click.option("--rank", "ranks", is_flag=True, help="Rank all families and predictors that fit.")
 @plot_options
 @options.raw
@@ -74,10 +76,13 @@ def report(
     from rcode.analysis.readers import reading
 
     figure = figure_for(plot, force)
+    values: Any
     try:
-        values, reading_note = reading.read_numbers(
-            file, column, options.raw_layout(dtype, shape, bits)
-        )
+        raw = options.raw_layout(dtype, shape, bits)
+        if not (raw or column) and _holds_symbols(file, coding):
+            values, reading_note = file.read_bytes(), "data: each byte, as a symbol"
+        else:
+            values, reading_note = reading.read_numbers(file, column, raw)
         found = rcode.report(values, **coding)
         ranking = rcode.rank(values) if ranks else []
     except ValueError as error:
@@ -86,19 +91,31 @@ def report(
     if found.family and found.file_bytes:
         default_bytes = len(rcode.compress(values, threads=coding["threads"]))
     if plot:
-        plots.draw_growth(figure, measuring.growth(values, **coding), plot)
+        plots.draw_growth(figure, measuring.growth(values, found, **coding), plot)
 
     if as_json:
         figures = {"file": str(file), "read": reading_note, **found.as_dict()}
+        figures["max_level_bytes"] = found.max_level_bytes
         extras = {"default_bytes": default_bytes, "ranking": [each.as_dict() for each in ranking]}
         print_json(figures | {name: extra for name, extra in extras.items() if extra})
         return
     click.echo(messages.printable(f"{file}: {reading_note}"))
     click.echo(found)
-    if default_bytes:
-        click.echo(wording.compared(found, default_bytes))
+    if found.file_bytes:
+        click.echo(wording.could_be_smaller(found, default_bytes))
     if ranking:
         click.echo(f"\n{_ranking(ranking, found.values)}")
+
+
+def _holds_symbols(file: Path, coding: dict[str, Any]) -> bool:
+    """Whether `rcode compress` would take the file byte by byte."""
+    from rcode.api import conditioning
+
+    names = set(conditioning.Conditions._fields) & set(coding)
+    conditions = conditioning.Conditions(**{name: coding[name] for name in names})
+    if not (conditions.are_given and file.is_file()):
+        return False
+    return conditioning.holds_symbols(conditions.pair(), conditioning.head_of(file))
 
 
 def _ranking(ranking: list["Report"], count: int) -> str:

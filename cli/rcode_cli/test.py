@@ -1,10 +1,13 @@
 """rcode test"""
 
+from typing import Any
+
 import click
 
 from rcode.api import files as rcode_files
 from rcode.api import loading
 from rcode.errors import FormatError
+from rcode.format import supplied
 from rcode.format.container import salvage
 from rcode.format.container.header import MAGIC
 from rcode_cli import damage, messages, options, sources
@@ -17,21 +20,29 @@ from rcode_cli.progress import Progress
 @options.quiet
 @click.option("-v", "--verbose", is_flag=True, hidden=True, expose_value=False)
 @options.threads
-def test(files: tuple[str, ...], recursive: bool, quiet: bool, threads: int | None) -> None:
+@options.prior
+def test(
+    files: tuple[str, ...], recursive: bool, quiet: bool, threads: int | None, prior: Any
+) -> None:
     """Decode each FILE and check it against its checksums. Nothing is written."""
     messages.explain_compiling(not quiet)
     sources.for_each(
-        files, lambda source: _test(source, threads, quiet), recursive=recursive, compressed=True
+        files,
+        lambda source: _test(source, 1 if prior else threads, quiet, prior),
+        recursive=recursive,
+        compressed=True,
     )
 
 
-def _test(source: sources.Input, threads: int | None, quiet: bool) -> bool:
-    with rcode_files.open_source(source.stream) as data:
+def _test(source: sources.Input, threads: int | None, quiet: bool, prior: Any) -> bool:
+    with rcode_files.open_source(source.stream) as data, supplied.given(None, prior):
         data.make_seekable()
         try:
             with Progress(source, quiet) as progress:
                 for part in loading.restored(data, threads, max_bytes=None):
                     progress.advance(len(part))
+        except supplied.NotSupplied:
+            raise
         except FormatError as error:
             found = salvage.Survey(data)
             data.position = 0

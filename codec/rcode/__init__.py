@@ -32,6 +32,8 @@ _LAZY: dict[str, str] = {
     "rank": "rcode.analysis.pairs",
     "regret": "rcode.analysis.regret",
     "Report": "rcode.analysis.figures",
+    "train": "rcode.encoder.named.training",
+    "Prior": "rcode.format.prior",
     "Encoder": "rcode.api.stepwise",
     "Decoder": "rcode.api.stepwise",
     "Predictor": "rcode.api.stepwise",

@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import rcode
+from rcode.analysis import plots
 from rcode_cli.main import rcode as command
 
 
@@ -68,14 +69,39 @@ def test_expected_regret_by_enumeration(family, predictor, symbols):
 def test_theorem_2_slope(family, slope):
     short, long = rcode.regret(family, "last-step", [200, 2000], 1, 4)
     assert (long.worst_bits - short.worst_bits) / math.log2(10) == pytest.approx(slope, rel=0.01)
-    assert (long.bound_bits - short.bound_bits) / math.log2(10) == pytest.approx(slope)
+    assert (
+        (long.bound_bits or long.leading_bits) - (short.bound_bits or short.leading_bits)
+    ) / math.log2(10) == pytest.approx(slope)
 
 
 @pytest.mark.parametrize(("n", "excess"), [(10, 0.71), (100, 0.31), (10**4, 0.04)])
 def test_the_endpoint_mass_bounds_the_inverse_gaussian(n, excess):
     bounded = row("inverse-gaussian", "endpoint:enlarge=true", n)
     assert bounded.worst_bits - bounded.asymptote_bits == pytest.approx(excess, abs=0.006)
-    assert row("inverse-gaussian", "jeffreys", n).worst_bits > bounded.worst_bits + 5
+    assert row("inverse-gaussian", "jeffreys", n).worst_bits == math.inf
+
+
+def test_a_leading_term_is_not_shown_as_a_bound():
+    found = row("exponential", "last-step", 10)
+    assert found.bound_bits is None
+    assert found.worst_bits > found.leading_bits
+    said = CliRunner().invoke(command, "regret --family exponential -n 10").stdout
+    table = next(each for each in said.split("\n\n") if "last-step" in each)
+    assert "leading term" in table
+    assert "bound" not in table
+    assert "exponential, jeffreys:low=1,high=4,enlarge=true" in said
+
+
+def test_an_unbounded_regret_is_not_drawn(tmp_path):
+    tables = [
+        rcode.regret("inverse-gaussian", name, [10, 100]) for name in ("jeffreys", "endpoint")
+    ]
+    figure = plots.new_figure(2)
+    plots.draw_regrets(figure, tables, tmp_path / "regret.svg")
+    unbounded, bounded, _ = figure.axes[0].lines
+    assert "unbounded" in unbounded.get_label()
+    assert (len(unbounded.get_ydata()), len(bounded.get_ydata())) == (0, 2)
+    assert not row("poisson", "nml:low=2,high=3", 10, 1, 4).is_bounded
 
 
 def test_the_command_prints_and_plots(tmp_path):

@@ -156,3 +156,65 @@ for make in (lambda: rcode.Encoder(forecaster), lambda: rcode.Decoder(forecaster
         print(error)
 """
     assert python("-c", script).count(b"pip install 'constriction") == 2
+
+
+@pytest.mark.parametrize("mean", [0, 3, 500, 1e6])
+def test_the_cdf_and_the_quantiles_are_the_negative_binomials(mean):
+    forecaster = rcode.Forecaster("poisson", "jeffreys")
+    forecaster.update([int(mean)] * 4)
+    truth, chances = stats.nbinom(4 * mean + 0.5, 4 / 5), [1e-9, 0.01, 0.5, 0.95, 0.999999]
+    points = truth.ppf(chances)
+    np.testing.assert_array_equal(forecaster.quantile(chances), points)
+    np.testing.assert_allclose(forecaster.cdf(points + 0.7), truth.cdf(points), rtol=1e-5)
+    far = int(50 * mean) + 2000
+    assert forecaster.log_probability(far) == pytest.approx(truth.logpmf(far))
+    assert (forecaster.cdf(-1), forecaster.cdf(far), forecaster.cdf(math.inf)) == (0, 1, 1)
+    assert (forecaster.quantile(0), forecaster.quantile(1)) == (0, math.inf)
+    assert forecaster.log_probability(-1) == -math.inf
+
+
+def test_the_cdf_of_symbols_of_readings_and_of_a_first_value():
+    symbols = rcode.Forecaster("categorical:symbols=3", "jeffreys")
+    symbols.update([0, 2, 2])
+    assert symbols.cdf([0, 1, 2]) == pytest.approx([1.5 / 4.5, 2 / 4.5, 1])
+    assert symbols.quantile([1 / 3, 0.34, 1]).tolist() == [0, 1, 2]
+    truth = stats.norm(-1.5, math.sqrt(6))
+    for real, edge in ((True, 0), (False, 0.5)):
+        readings = rcode.Forecaster("gaussian:sigma=2", real=real)
+        readings.update([-1, -2])
+        for x in (-14, -2, 3):
+            assert readings.cdf(x) == pytest.approx(truth.cdf(x + edge), rel=1e-6)
+        assert readings.quantile(0.1) == pytest.approx(truth.ppf(0.1) if real else -5)
+    first = rcode.Forecaster("poisson")
+    assert first.cdf(5) == pytest.approx(first.probability(range(6)).sum())
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        first.quantile(95)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_a_table_of_probabilities_codes_a_batch(dtype):
+    table = RNG.dirichlet(np.ones(7), 3000).astype(dtype)
+    values = (table.cumsum(axis=1)[:, :-1] < RNG.random((3000, 1))).sum(axis=1)
+    encoder = rcode.Encoder()
+    encoder.encode(values[:-1], probabilities=table[:-1])
+    encoder.encode(values[-1], probabilities=table[-1])
+    payload = encoder.finish()
+    assert abs(8 * len(payload) + np.log2(table[range(3000), values].astype(float)).sum()) < 70
+    decoder = rcode.Decoder(None, payload)
+    assert decoder.decode(probabilities=table[0]) == values[0]
+    assert decoder.decode(2999, probabilities=table[1:]) == values[1:].tolist()
+
+
+@pytest.mark.parametrize(
+    ("values", "row", "message"),
+    [
+        ([0, 2], [0.5, 0.5], "value 2 at position 1 has no column"),
+        ([0, 1, 1], [0.5, 0.5], "each of 3 values"),
+        *(([0, 1], row, "unlike row 1") for row in ([0, 0], [-1, 2], [math.nan, 1], [1, math.inf])),
+    ],
+)
+def test_a_bad_batch_leaves_no_trace(values, row, message):
+    encoder = rcode.Encoder()
+    with pytest.raises(ValueError, match=message):
+        encoder.encode(values, probabilities=[[0.1, 0.9], row])
+    assert encoder.finish() == rcode.Encoder().finish()

@@ -35,7 +35,7 @@ def test_the_files_cover_the_format():
     blocks = [block for blob in FILES.values() for block in blocks_of(blob)]
     assert {block.header.kind for block in blocks} == set(Kind) - {Kind.MARK}
     assert {block.form for block in blocks} == set(Form)
-    assert {block.model for block in blocks} == set(Model)
+    assert {block.model for block in blocks} == set(Model) - {Model.PRIMED}  # see test_prior.py
     with (
         mock.patch.object(catalog, "decode", wraps=catalog.decode) as decode,
         mock.patch.object(recipe, "load", wraps=recipe.load) as load,

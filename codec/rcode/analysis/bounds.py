@@ -1,7 +1,11 @@
 """What the papers say of a predictor's regret."""
 
+import functools
 import math
+from collections import Counter
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from rcode.coders import serial
 from rcode.exact import LN2
@@ -16,9 +20,12 @@ from rcode.theory.predictors.nml import Nml
 from rcode.theory.predictors.snml import Snml
 from rcode.theory.sample import Sample, least
 
+# How many contexts have each length and each least and greatest mean.
+Ranges = Counter[tuple[int, float, float]]
+
 
 class Bound(NamedTuple):
-    """One that is not `proven` holds only as n grows."""
+    """One that is not `proven` is no bound: it is the leading terms, or what they tend to."""
 
     nats: float
     formula: str
@@ -46,14 +53,26 @@ def bound(
     return Bound(nats, "(d/2) log(n/2π) + log C_J", proven=False)
 
 
-def after_first_value(family: Scalar, first: float, sample: Sample) -> Bound:
-    """With no range G, the price of the first value takes the place of log C_J."""
-    spelling = serial.integer_bits(family.signed, int(first)) * LN2 if sample.whole else 0.0
-    prior_mass = family.log_peak(first, 1.0) + family.log_evidence(1.0, first, 0.0)
-    nats = math.log(sample.size / (2 * math.pi)) / 2 + spelling + prior_mass
+def over_contexts(predictor: Strategy, family: Any, ranges: Ranges, whole: bool) -> Bound:
+    each = [
+        (times, bound(predictor, family, length, (low, high), whole))
+        for (length, low, high), times in ranges.items()
+    ]
+    return each[0][1]._replace(nats=math.fsum(times * one.nats for times, one in each))
+
+
+def after_first_values(family: Scalar, values: np.ndarray, sample: Sample) -> Bound:
+    """With no range G, the price of a context's first value takes the place of log C_J."""
+    places = [0] if sample.keys is None else np.unique(sample.keys, return_index=True)[1]
+    nats = math.fsum(np.log(sample.groups.sizes / (2 * math.pi)) / 2)
+    for first, times in Counter(values.reshape(-1)[places].tolist()).items():
+        spelling = serial.integer_bits(family.signed, int(first)) * LN2 if sample.whole else 0.0
+        prior_mass = family.log_peak(first, 1.0) + family.log_evidence(1.0, first, 0.0)
+        nats += times * (spelling + prior_mass)
     return Bound(nats, "(d/2) log(n/2π) + the first value's price, for log C_J", proven=False)
 
 
+@functools.lru_cache
 def theorem_2_slope(family: Scalar, low: float, high: float) -> float:
     """M: the most that (μ − A)(B − μ)/(2V(μ)) reaches from A to B."""
 

@@ -1,111 +1,164 @@
-"""What a block costs at a level, beside the ideal for the default model's contexts."""
+"""Where the bits of a coded block go, whatever its tree of transforms and models."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from rcode import exact
+from rcode.analysis.figures import Report
 from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS
 from rcode.coders.interleaved import SLOT_BITS
-from rcode.encoder import choice, edges, integers, regions, routes
-from rcode.encoder.router import Router
+from rcode.encoder import integers
+from rcode.encoder.choice import Settings
 from rcode.format import catalog, wire
-from rcode.format.catalog import Coded, Model
+from rcode.format.catalog import Model
+from rcode.format.models import regions
+from rcode.format.models.edges import scan as edge_scan
+from rcode.format.models.edges import template as templates
+from rcode.format.models.lanes import machine
 from rcode.format.models.lanes import recipe as recipes
-from rcode.format.models.lanes.recipe import Tokens
-from rcode.format.models.mixing import block
-from rcode.format.models.regions import MAX_NEIGHBOURS
+from rcode.format.models.mixing import block as mixing_block
+from rcode.format.models.regions import scan as region_scan
 from rcode.theory.families.minimax import log_symbols_sum
+from rcode.theory.histogram import Histogram
+
+_CHUNK = 2**20  # entries of a trace that are widened at once
 
 
 class Lengths(NamedTuple):
-    """In bits. What no mixture codes (raw low bits, stored parts) counts at its face value."""
+    """Of one model's own stream, in bits. Raw low bits count in all three lengths."""
 
-    model: str
-    ideal_bits: float  # under each context's maximum likelihood
-    model_bits: float
-    coded_bits: float
-    minimax_bits: float  # summed over the contexts, for the tokens that the block has
-
-
-def measure(values: np.ndarray, level: choice.Level) -> Lengths:
-    parts: list[tuple[np.ndarray, Coded]] = []
-    reshaped = Router(routes.ROUTES, "default", lambda *part: parts.append(part))(values)
-    lengths = [
-        _of_lanes(part, coded) if coded.model == Model.LANES else _of_image(part)
-        for part, coded in parts
-        if coded.model in (Model.LANES, Model.EDGES, Model.REGIONS)
-        and coded.payload in reshaped.payload  # it is not if the whole was smaller stored
-    ]
-    ideal, model, coded, minimax = np.sum([(0,) * 4, *lengths], axis=0).tolist()
-    # A lone model's header counts as frame. Reshapings need theirs to make any sense.
-    is_alone = reshaped.model in (Model.LANES, Model.EDGES)
-    besides = 0 if is_alone else 8 * len(reshaped.payload) - coded
-    model, coded = model + besides, coded + besides
-    ideal += besides if values.min() < values.max() else 0
-
-    chosen = integers.encode(values, choice.Settings(level))
-    if chosen.model == Model.ZSTD:
-        model = coded = 8 * len(chosen.payload)
-    elif chosen != reshaped:
-        parts.clear()
-        Router(routes.ROUTES, "max", lambda *part: parts.append(part))(values)
-        mixed = [
-            block.decode(memoryview(coded.payload), np.empty_like(part))
-            for part, coded in parts
-            if coded.model == Model.MIXING
-        ]
-        model, coded = np.sum(mixed or [(8 * len(chosen.payload),) * 2], axis=0).tolist()
-    description = catalog.describe(chosen.model, memoryview(chosen.payload))
-    return Lengths(description, ideal, model, coded, minimax)
+    ideal_of: str
+    contexts: int
+    ideal: float  # under each context's maximum likelihood
+    minimax: float  # summed over the contexts, for the tokens that the part has
+    model: float
+    coded: int
 
 
-def _of_lanes(values: np.ndarray, coded: Coded) -> tuple[float, float, float, float]:
-    from rcode.format.models.lanes import machine
+class Parts:
+    """Measures the parts that `catalog.watching` shows it."""
 
-    recipe = recipes.read(wire.Reader(coded.payload))
+    def __init__(self) -> None:
+        self._modelled: list[tuple[Model, memoryview, np.ndarray]] = []
+        self._unmodelled_bits = 0
+
+    def __call__(self, model: Model, payload: memoryview, values: np.ndarray) -> None:
+        if model in _MEASURES:
+            self._modelled.append((model, payload, values.copy()))  # a transform may change them
+        elif model.module.startswith("models."):
+            self._unmodelled_bits += 8 * len(payload)
+
+    def report(self, model: Model, payload: memoryview) -> Report:
+        """Of the block that the parts belong to. What no part's stream holds is parameters."""
+        each = []
+        while self._modelled:
+            kind, own, values = self._modelled.pop()
+            each.append(_MEASURES[kind](own, values))
+        each.sort(key=lambda lengths: -lengths.coded)
+        coded = 8 * len(payload)
+        parameters = coded - self._unmodelled_bits - sum(part.coded for part in each)
+        has_ideal = bool(each) or not self._unmodelled_bits
+        return Report(
+            model=catalog.describe(model, payload),
+            blocks=1,
+            ideal_of=tuple(dict.fromkeys(part.ideal_of for part in each)),
+            contexts=sum(part.contexts for part in each),
+            ideal_bits=sum(part.ideal for part in each) + 0.0 if has_ideal else None,
+            model_bits=sum(part.model for part in each) + parameters + 0.0 if has_ideal else None,
+            parameter_bits=parameters,
+            unmodelled_bits=self._unmodelled_bits,
+            coded_bits=coded,
+            minimax_bits=sum(part.minimax for part in each) + 0.0 if has_ideal else None,
+        )
+
+
+def _of_lanes(payload: memoryview, values: np.ndarray) -> Lengths:
+    recipe = recipes.read(wire.Reader(payload))
     encoding = machine.encode(recipe, values, traced=True)
-    contexts, tokens = encoding.trace[encoding.trace[:, 0] < recipe.contexts].T
-    symbols = np.count_nonzero(np.bincount(tokens)) if recipe.tokens else 2
-    ideal, minimax = _ideal_and_minimax(contexts, tokens, int(symbols))
-    if recipe.tokens:
-        ideal += _raw_bits(recipe.tokens, tokens)
-
-    befores, lasts = encoding.intervals.view(np.int16).reshape(-1, 2).T
-    uses = np.bincount(lasts.astype(np.int32) - befores)
-    sizes = np.flatnonzero(uses)
+    width = recipe.tokens.alphabet if recipe.tokens else 2
+    counts, uses = np.zeros(recipe.contexts * width, np.int64), np.zeros(2**16, np.int64)
+    for start in range(0, len(encoding.trace), _CHUNK):
+        contexts, tokens = encoding.trace[start : start + _CHUNK].T
+        cells = (contexts * width + tokens)[contexts < recipe.contexts]
+        counts += np.bincount(cells, minlength=counts.size)
+    intervals = encoding.intervals.view(np.int16).reshape(-1, 2)
+    for start in range(0, len(intervals), _CHUNK):
+        befores, lasts = intervals[start : start + _CHUNK].T
+        uses += np.bincount(lasts.astype(np.int32) - befores, minlength=uses.size)
+    table, sizes = counts.reshape(-1, width), np.flatnonzero(uses)
     model = float(np.sum(uses[sizes] * (SLOT_BITS - np.log2(sizes)))) + encoding.raw_bits
-    return ideal, model, 8 * len(encoding.data), minimax
+    used, ideal, minimax = _of_counts(table)
+    if recipe.tokens:
+        octaves = (np.arange(width) - (recipe.tokens.marker is not None)) >> recipe.tokens.fineness
+        ideal += int(table.sum(axis=0) @ np.where(octaves >= 4, octaves - 2, 0))
+    family = "a categorical distribution of tokens" if recipe.tokens else "a Bernoulli distribution"
+    name = f"{family} for each context of {catalog.describe(Model.LANES, payload)}"
+    return Lengths(name, used, ideal, minimax, model, 8 * len(encoding.data))
 
 
-def _raw_bits(rule: Tokens, tokens: np.ndarray) -> int:
-    octaves = tokens - (rule.marker is not None) >> rule.fineness
-    return int(np.sum(octaves[octaves >= 4] - 2))
+def _of_edges(payload: memoryview, values: np.ndarray) -> Lengths:
+    trace = _empty_trace(values)
+    data = edge_scan.encode(templates.read(wire.Reader(payload)), values, trace)
+    return _of_decisions(catalog.describe(Model.EDGES, payload), trace, data)
 
 
-def _of_image(values: np.ndarray) -> tuple[float, float, float, float]:
-    from rcode.format.models.edges import scan as edge_scan
-    from rcode.format.models.regions import scan as region_scan
-
-    # Pages that no decision reaches are never touched.
-    trace = np.zeros((MAX_NEIGHBOURS + 2) * values.size, np.int64)
-    if values.dtype == bool:
-        data = edge_scan.encode(edges.template_for(values), values, trace)
-    else:
-        data, _ = region_scan.encode(regions.neighbourhood_for(values), values, trace)
-    outcomes, chances = np.divmod(trace[1 : trace[0] + 1], CERTAIN)
-    ideal, minimax = _ideal_and_minimax(outcomes >> 1, outcomes & 1, 2)
-    surprise, place_bits = float(np.sum(PROBABILITY_BITS - np.log2(chances))), int(trace[-1])
-    return ideal + place_bits, surprise + place_bits, 8 * len(data or b""), minimax
+def _of_regions(payload: memoryview, values: np.ndarray) -> Lengths:
+    trace = _empty_trace(values)
+    around = regions.read_neighbourhood(wire.Reader(payload), values.size)
+    data, _ = region_scan.encode(around, values, trace)
+    return _of_decisions(catalog.describe(Model.REGIONS, payload), trace, data)
 
 
-def _ideal_and_minimax(
-    contexts: np.ndarray, tokens: np.ndarray, symbols: int
-) -> tuple[float, float]:
-    width = int(tokens.max()) + 1
-    counts = np.bincount(contexts * width + tokens)
-    cells, totals = np.flatnonzero(counts), np.bincount(contexts)
-    ideal = np.sum(counts[cells] * np.log2(totals[cells // width] / counts[cells]))
+def _empty_trace(values: np.ndarray) -> np.ndarray:
+    """Pages that no decision reaches are never touched."""
+    return np.zeros((regions.MAX_NEIGHBOURS + 2) * values.size, np.int64)
+
+
+def _of_decisions(description: str, trace: np.ndarray, data: bytes | None) -> Lengths:
+    decisions, place_bits = trace[1 : trace[0] + 1], int(trace[-1])
+    counts = np.zeros((int(decisions.max(initial=0)) // CERTAIN) // 2 * 2 + 2, np.int64)
+    model = float(place_bits)
+    for start in range(0, decisions.size, _CHUNK):
+        outcomes, chances = np.divmod(decisions[start : start + _CHUNK], CERTAIN)
+        counts += np.bincount(outcomes, minlength=counts.size)
+        model += float(np.sum(PROBABILITY_BITS - np.log2(chances)))
+    used, ideal, minimax = _of_counts(counts.reshape(-1, 2))
+    name = f"a Bernoulli distribution for each context of {description}"
+    return Lengths(name, used, ideal + place_bits, minimax, model, 8 * len(data or b""))
+
+
+def _of_mixing(payload: memoryview, values: np.ndarray) -> Lengths:
+    """A mixer belongs to no family, so it is held against the default level's ideal."""
+    lengths, parts = mixing_block.decode(payload, np.empty_like(values)), Parts()
+    model, other = integers.encode(values, Settings())
+    with catalog.watching(parts):
+        catalog.decode(model, memoryview(other), np.empty_like(values))
+    default = parts.report(model, memoryview(other))
+    if default.ideal_of and not default.unmodelled_bits:
+        name = "; ".join(default.ideal_of) + ", as at the default level"
+        ideal, minimax = default.ideal_bits or 0.0, default.minimax_bits or 0.0
+        return Lengths(name, default.contexts, ideal, minimax, *lengths)
+    name = "one categorical distribution for all the values that were mixed"
+    return Lengths(name, *_of_counts(Histogram.of(values).counts[None]), *lengths)
+
+
+def _of_counts(table: np.ndarray) -> tuple[int, float, float]:
+    """The contexts in use, the ideal and the minimax regret, from counts by context and token."""
+    totals = table.sum(axis=1)
+    contexts, tokens = table.nonzero()
+    counts = table[contexts, tokens]
+    ideal = np.sum(counts * np.log2(totals[contexts] / counts))
+    symbols = max(2, int(np.count_nonzero(table.any(axis=0))))
     lengths, times = np.unique(totals[totals > 0], return_counts=True)
     sums = [log_symbols_sum(symbols, float(length)) for length in lengths]
-    return float(ideal), float(np.dot(times, sums)) / exact.LN2
+    return int(times.sum()), float(ideal), float(np.dot(times, sums)) / exact.LN2
+
+
+_MEASURES: dict[Model, Callable[[memoryview, np.ndarray], Lengths]] = {
+    Model.LANES: _of_lanes,
+    Model.EDGES: _of_edges,
+    Model.REGIONS: _of_regions,
+    Model.MIXING: _of_mixing,
+}

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,98 +12,156 @@ import numpy as np
 from rcode.analysis import bounds
 from rcode.analysis.arrays import as_array
 from rcode.analysis.figures import Report
+from rcode.encoder import named
 from rcode.encoder.named import checks, fitting, naming
 from rcode.exact import LN2
 from rcode.format.models.named import blocks, fields
+from rcode.format.prior import Prior
+from rcode.theory import runs
 from rcode.theory.families import minimax
 from rcode.theory.families.base import Scalar
-from rcode.theory.pair import Pair, names, run_of
+from rcode.theory.pair import Pair, names, spelled
 from rcode.theory.predictors import nml
 from rcode.theory.predictors.numbers import NumberRun
+from rcode.theory.runs import Stage
 from rcode.theory.sample import Sample
 
 RANKED_VALUES = 50_000  # enough to tell families apart, and ranked within seconds
 
+Range = tuple[float, float]
 
-def coded(given: Pair, values: np.ndarray) -> Report:
+
+def coded(given: Pair, values: np.ndarray, labels: np.ndarray | None = None) -> Report:
     """The report on one block of whole numbers."""
-    sample = Sample(values, whole=True)
-    bits = blocks.write(fitting.fit(given, values, sample), values).bits - _field_bits(given)
-    return dataclasses.replace(modelled(given, values, sample), coded_bits=bits)
+    sample = Sample(values, True, given.predictor.keys(values, labels))
+    bits = blocks.write(fitting.fit(given, values, sample), values, labels).bits
+    found = modelled(given, values, sample, labels)
+    return dataclasses.replace(found, coded_bits=bits - _field_bits(given))
 
 
-def modelled(given: Pair, values: np.ndarray, sample: Sample | None = None) -> Report:
+def modelled(
+    given: Pair, values: np.ndarray, sample: Sample, labels: np.ndarray | None = None
+) -> Report:
     """The figures that need no coder. Floats get densities."""
-    sample = sample or Sample(values, whole=values.dtype.kind != "f")
-    fitted = fitting.fit(given, values, sample)
-    family = fitted.family.core(sample.whole)
-    parameter_bits = _field_bits(fitted) - _field_bits(given)
-    nats = math.fsum(each.sum() for each in _nats(fitted, values, sample))
-    means = _finite_means(family, *fitted.predictor.mean_range(family), sample)
-    bound = bounds.bound(fitted.predictor, family, sample.size, means, sample.whole)
-    if fitted.predictor.spells_first(family):
-        bound = bounds.after_first_value(family, values.flat[0].item(), sample)
-    ideal_nats = sample.ideal_nats(family)
-    if sample.whole:  # quadrature can lift a certain bin a hair above one
-        nats, ideal_nats = max(0.0, nats), max(0.0, ideal_nats)
-    minimax_nats = minimax.log_sum(family, sample.size, *means)
+    pair = fitting.fit(given, values, sample)
+    family, predictor = pair.family.core(sample.whole), pair.predictor
+    parameter_bits = _field_bits(pair) - _field_bits(given)
+    statistic, stages = _stages(pair, sample, labels)
+    ranges = _lengths_and_ranges(family, predictor.mean_range(family), sample)
+    found = dataclasses.replace(
+        of_family(pair, values, sample, ranges),
+        model_bits=_bits(stages, values, sample.whole, statistic) + parameter_bits,
+        parameter_bits=parameter_bits,
+    )
+    if predictor.discount not in (None, 1):  # the papers bound no rule that forgets
+        return found
+    if predictor.spells_first(family):
+        each = bounds.after_first_values(family, values, sample)
+    else:
+        each = bounds.over_contexts(predictor, family, ranges, sample.whole)
+    return dataclasses.replace(
+        found,
+        bound=each.formula,
+        bound_bits=each.nats / LN2 + parameter_bits,
+        bound_is_proven=each.proven,
+    )
+
+
+def primed(prior: Prior, values: np.ndarray) -> Report:
+    """The report on one block under a prior."""
+    pair = prior.pair._replace(family=named.family_for(prior, values))
+    sample = Sample(values, True, pair.predictor.keys(values, None))
+    return dataclasses.replace(
+        of_family(pair, values, sample),
+        model=f"{pair}, from the prior {prior.id}",
+        model_bits=_bits(runs.in_order(prior.run(pair.family), values.size), values, whole=True),
+        coded_bits=prior.write(pair.family, values).bits,
+    )
+
+
+def of_family(
+    pair: Pair, values: np.ndarray, sample: Sample, ranges: bounds.Ranges | None = None
+) -> Report:
+    """The figures that no predictor has a part in: the ideal and the minimax regret."""
+    family = pair.family.core(sample.whole)
+    ranges = ranges or _lengths_and_ranges(family, (family.lowest, family.highest()), sample)
+    ideal = sample.ideal_nats(family)
+    least = math.fsum(times * minimax.log_sum(family, *each) for each, times in ranges.items())
+    means = min(low for _, low, _ in ranges), max(high for *_, high in ranges)
     return Report(
-        model=str(fitted),
-        family=fitted.family.name,
+        model=str(pair),
+        family=pair.family.name,
         values=sample.size,
         input_bytes=values.nbytes,
         blocks=1,
-        ideal_bits=ideal_nats / LN2,
-        model_bits=nats / LN2 + parameter_bits,
-        parameter_bits=parameter_bits,
+        ideal_of=(_ideal_of(pair, sample),),
+        contexts=sample.groups.keys.size,
+        # Quadrature can lift a certain bin a hair above one.
+        ideal_bits=(max(0.0, ideal) if sample.whole else ideal) / LN2,
         coded_bits=None,
         file_bytes=None,
         # No sequence this short may have a mean in a narrow range.
-        minimax_bits=minimax_nats / LN2 if math.isfinite(minimax_nats) else None,
+        minimax_bits=least / LN2 if math.isfinite(least) else None,
         mean_range=None if family.alphabet() and means == (0, family.highest()) else means,
-        bound=bound.formula,
-        bound_bits=bound.nats / LN2 + parameter_bits,
-        bound_is_proven=bound.proven,
         histogram=sample.histogram if sample.whole else None,
     )
+
+
+def _ideal_of(pair: Pair, sample: Sample) -> str:
+    member = f"one {spelled(pair.family)} distribution"
+    if order := int(pair.predictor.order or 0):
+        before = f"{order} values" if order > 1 else "value"
+        return f"{member} for each context of the {before} before"
+    return f"{member} for {'all the values' if sample.keys is None else 'each label'}"
 
 
 def _field_bits(pair: Pair) -> int:
     return sum(map(fields.bits, pair))
 
 
-def _nats(pair: Pair, values: np.ndarray, sample: Sample) -> Iterator[np.ndarray]:
-    """−ln q of each value under a fitted pair, a chunk at a time."""
-    family = pair.family.core(sample.whole)
+def _bits(stages: Iterator[Stage], values: np.ndarray, whole: bool, nats: float = 0.0) -> float:
+    """−log₂ q, with `nats` for what comes before the values."""
+    flat = values.reshape(-1)
+    nats += math.fsum(run.nats(flat[where]).sum() for run, where in stages)
+    return (max(0.0, nats) if whole else nats) / LN2
+
+
+def _stages(pair: Pair, sample: Sample, labels: np.ndarray | None) -> tuple[float, Iterator[Stage]]:
+    """The nats of NML's statistic, and the runs that measure the values."""
+    if labels is not None or pair.predictor.is_conditioned:
+        return 0.0, runs.conditioned(pair, sample.size, sample.whole, labels)
+    family, statistic = pair.family.core(sample.whole), 0.0
     if not isinstance(pair.predictor, nml.Nml):
-        run, statistic = run_of(pair.predictor.rule(family, sample.size), sample.whole), 0.0
+        rule = pair.predictor.rule(family, sample.size)
+    elif isinstance(rule := pair.predictor.first_part(family, sample.size, sample.whole), nml.Urn):
+        rule.stock[:] = sample.histogram.of_symbols(rule.symbols)
+        orders = math.lgamma(sample.size + 1) - math.fsum(map(math.lgamma, rule.stock + 1))
+        regret = minimax.log_symbols_sum(rule.symbols, sample.size)
+        statistic = sample.ideal_nats(family) + regret - orders
     else:
-        rule = pair.predictor.first_part(family, sample.size, sample.whole)
-        if isinstance(rule, nml.Urn):
-            rule.stock[:] = sample.histogram.of_symbols(rule.symbols)
-            orders = math.lgamma(sample.size + 1) - math.fsum(map(math.lgamma, rule.stock + 1))
-            regret = minimax.log_symbols_sum(rule.symbols, sample.size)
-            statistic = sample.ideal_nats(family) + regret - orders
-        else:
-            rule = dataclasses.replace(rule, goal=sample.total)
-            sums = NumberRun(rule, sample.whole, minimax.BEFORE_TOTAL)
-            statistic = sums.nats(np.array([sample.total]))[0]
-        run = run_of(rule, sample.whole)
-    for chunk in blocks.chunks(values.reshape(-1)):
-        each = run.nats(chunk)
-        each[0] += statistic
-        statistic = 0.0
-        yield each
+        rule = dataclasses.replace(rule, goal=sample.total)
+        sums = NumberRun(rule, sample.whole, minimax.BEFORE_TOTAL)
+        statistic = sums.nats(np.array([sample.total]))[0]
+    return statistic, runs.in_order(runs.plain_run(rule, sample.whole), sample.size)
 
 
-def _finite_means(family: Any, low: float, high: float, sample: Sample) -> tuple[float, float]:
-    """The range, closed at the data's extremes if every code's regret on it is unbounded."""
-    if not isinstance(family, Scalar) or math.isfinite(family.arc(high) - family.arc(low)):
-        return low, high
+def _lengths_and_ranges(family: Any, means: Range, sample: Sample) -> bounds.Ranges:
+    """Each context's range is closed at its extremes if every code's regret on it is unbounded."""
+    sizes = sample.groups.sizes.tolist()
+    if math.isfinite(minimax.log_jeffreys_integral(family, *means)):
+        return Counter((size, *means) for size in sizes)
+    extremes = zip(*(ends.tolist() for ends in sample.groups.extremes()), strict=True)
+    return Counter(
+        (size, *_closed(family, means, ends)) for size, ends in zip(sizes, extremes, strict=True)
+    )
+
+
+def _closed(family: Scalar, means: Range, extremes: Range) -> Range:
+    (low, high), (least, greatest) = means, extremes
     if math.isinf(family.arc(low)):
-        low = sample.low if sample.low < high else family.mean_at(family.arc(high) - 1)
+        low = least if least < high else family.mean_at(family.arc(high) - 1)
     if math.isinf(high):
-        high = sample.high if sample.high > low else low + 1 + abs(low) // 1e6
+        high = greatest if greatest > low else low + 1 + abs(low) // 1e6
     return low, high
 
 

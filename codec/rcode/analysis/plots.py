@@ -1,5 +1,6 @@
 """Regret against n, drawn with matplotlib."""
 
+import math
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -36,7 +37,7 @@ def draw_growth(figure: Any, reports: Sequence[Report], path: str | os.PathLike[
     axes.plot(lengths, [report.regret_bits for report in reports], "o-", label="this data")
     axes.plot(lengths, [report.minimax_bits for report in reports], "k-", label="minimax regret")
     if last.bound:
-        standing = "proven" if last.bound_is_proven else "asymptotic"
+        standing = "a proven bound" if last.bound_is_proven else "leading terms only, no bound"
         bounds = [report.bound_bits for report in reports]
         axes.plot(lengths, bounds, "--", label=f"{last.bound} ({standing})")
     _finish(axes, last.model)
@@ -51,16 +52,20 @@ def draw_regrets(
     lengths = [row.n for row in models[0]]
     for number, model in enumerate(models):
         style = {"color": f"C{number}", "label": model[0].model, "marker": "."}
-        worst.plot(lengths, [row.worst_bits for row in model], **style)
-        if model[0].bound.startswith("Theorem"):
+        heights = [row.worst_bits for row in model]
+        if all(map(math.isfinite, heights)):
+            worst.plot(lengths, heights, **style)
+        else:
+            worst.plot([], [], " ", label=f"{model[0].model}: unbounded, so not drawn")
+        if str(model[0].bound).startswith("Theorem") and model[0].bound_bits is not None:
             bounds = [row.bound_bits for row in model]
             worst.plot(lengths, bounds, ":", color=style["color"], label=model[0].bound)
         if model[0].expected_bits is not None:
             expected.plot(lengths, [row.expected_bits for row in model], **style)
     limits = [row.asymptote_bits for row in models[0]]
-    worst.plot(lengths, limits, "k--", label="(d/2) log(n/2π) + log C_J")
+    worst.plot(lengths, limits, "k--", label="the limit (d/2) log(n/2π) + log C_J")
     limits = [row.expected_asymptote_bits for row in models[0]]
-    expected.plot(lengths, limits, "k--", label="(d/2) log(n/2πe) + log C_J")
+    expected.plot(lengths, limits, "k--", label="the limit (d/2) log(n/2πe) + log C_J")
     _finish(worst, "Worst case over sequences")
     _finish(expected, "Expected, under the middle of the range")
     figure.savefig(path)

@@ -3,21 +3,22 @@
 import dataclasses
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rcode import exact
-from rcode.analysis import bounds, worst_case
+from rcode.analysis import bounds, outside, worst_case
 from rcode.encoder.named import naming
 from rcode.exact import LN2
 from rcode.theory.families import minimax
-from rcode.theory.families.base import Scalar
+from rcode.theory.families.base import Family, Scalar
 from rcode.theory.families.binomial import Binomial
 from rcode.theory.families.inverse_gaussian import InverseGaussian
 from rcode.theory.histogram import Histogram
-from rcode.theory.pair import Pair
+from rcode.theory.pair import Pair, spelled
 from rcode.theory.predictors.base import Additive, Ranged, SymbolRule
 from rcode.theory.predictors.last_step import Forward, LastStep, PlugIn
 from rcode.theory.predictors.mixture import Mixture
@@ -45,16 +46,23 @@ class Row(NamedTuple):
     model: str
     mean_range: tuple[float, float]
     n: int
-    worst_bits: float
+    worst_bits: float  # infinite if there is no bound to it
     worst_mean: float | None  # of a sequence that has that regret
     is_exhaustive: bool  # or else only the likely worst sequences were tried
     minimax_bits: float
     asymptote_bits: float  # (d/2) log(n/2π) + log C_J
-    bound: str
-    bound_bits: float
+    bound: str | None  # the result of the papers that applies
+    bound_bits: float | None  # if that result is a bound at this length
+    leading_bits: (
+        float | None
+    )  # if it is not: its value without the O(1) or o(1), which may be large
     expected_bits: float | None  # under the member in the middle of the range
     worst_expected_bits: float | None
     expected_asymptote_bits: float  # (d/2) log(n/2πe) + log C_J
+
+    @property
+    def is_bounded(self) -> bool:
+        return math.isfinite(self.worst_bits)
 
     @property
     def constant_nats(self) -> float:
@@ -79,14 +87,25 @@ def regret(
 ) -> list[Row]:
     """The regret at each length over the sequences whose mean is in [`low`, `high`].
 
-    That range is also given to the predictor, unless it has its own.
+    That range is also given to the predictor, unless it has its own. A `Predictor` of your own
+    faces the whole numbers in the range.
     """
-    given = naming.pair_of(family, predictor)
+    is_own = outside.is_own(predictor)
+    given = naming.pair_of(family, "nml" if is_own else predictor)
+    if given.predictor.is_conditioned:
+        raise ValueError(
+            "the worst case under an order or a discount is not worked out; for a discount,"
+            " pass a Forecaster as the predictor, and it is searched"
+        )
     chosen = dataclasses.replace(given.family, **{key: _EXAMPLES[key] for key in given.left_out()})
     core = chosen.core(whole=chosen.discrete)
     strategy = given.predictor
+    lengths = list(map(operator.index, lengths))
+    for length in lengths:
+        if not 1 <= length <= MAX_LENGTH:
+            raise ValueError(f"a length must be from 1 to {MAX_LENGTH:,}, not {length:,}")
     own = (strategy.low, strategy.high) if isinstance(strategy, Ranged) else (None, None)
-    usual = _usual_range(core, is_bounded=isinstance(strategy, LastStep | Forward))
+    usual = _usual_range(core, is_bounded=is_own or isinstance(strategy, LastStep | Forward))
     low, high = (
         next(end for end in ends if end is not None)
         for ends in zip((low, high), own, usual, strict=True)
@@ -100,6 +119,8 @@ def regret(
             strategy = dataclasses.replace(strategy, low=low, high=high)
     elif math.isinf(core.highest()):
         raise ValueError(f"over all {chosen.name} means no regret is bounded: narrow the range")
+    if is_own:
+        return [_own_row(predictor, chosen, length, means) for length in lengths]
     if strategy == Forward() and not core.alphabet():
         strategy = Forward(sum(means) / 2)
     return [_row(Pair(chosen, strategy), core, length, means) for length in lengths]
@@ -112,8 +133,6 @@ def _usual_range(family: Any, is_bounded: bool) -> tuple[float, float]:
 
 
 def _row(pair: Pair, family: Any, length: int, means: tuple[float, float]) -> Row:
-    if not 1 <= length <= MAX_LENGTH:
-        raise ValueError(f"a length must be from 1 to {MAX_LENGTH:,}, not {length:,}")
     worst = _worst(pair, family, length, means)
     expected, worst_expected = worst.under_uniform and worst.under_uniform / LN2, None
     if worst.average:
@@ -122,6 +141,11 @@ def _row(pair: Pair, family: Any, length: int, means: tuple[float, float]) -> Ro
         expected, worst_expected = each[_TRUE_MEANS // 2], max(each)
     bound = bounds.bound(pair.predictor, family, length, means, family.discrete)
     asymptote = minimax.asymptote(family, length, *means)
+    is_bounded = math.isfinite(worst.nats)
+    # A result that is proven for the predictor's own range says nothing of another.
+    own = pair.predictor.mean_range(family)
+    is_bound = bound.proven and (own == means or own == (family.lowest, family.highest()))
+    is_leading = is_bounded and not bound.proven and bound.nats != asymptote
     return Row(
         model=str(pair),
         mean_range=means,
@@ -131,17 +155,56 @@ def _row(pair: Pair, family: Any, length: int, means: tuple[float, float]) -> Ro
         is_exhaustive=worst.is_exhaustive,
         minimax_bits=minimax.log_sum(family, length, *means) / LN2,
         asymptote_bits=asymptote / LN2,
-        bound=bound.formula,
-        bound_bits=bound.nats / LN2,
+        bound=bound.formula if is_bounded else None,
+        bound_bits=bound.nats / LN2 if is_bound else None,
+        leading_bits=bound.nats / LN2 if is_leading else None,
         expected_bits=expected,
         worst_expected_bits=worst_expected,
         expected_asymptote_bits=(asymptote - minimax.dimension(family) / 2) / LN2,
     )
 
 
+def _own_row(predictor: Any, chosen: Family, length: int, means: tuple[float, float]) -> Row:
+    if not chosen.discrete:
+        raise ValueError(
+            f"your own predictor is searched on counts or symbols, not on {chosen.name}"
+        )
+    family, values = chosen.core(whole=True), range(math.ceil(means[0]), math.floor(means[1]) + 1)
+    if len(values) < 2:
+        raise ValueError("your own predictor needs a range that holds two whole numbers or more")
+    found = outside.search(predictor, family, values, length)
+    # Otherwise a sequence may have its mean in the range and values outside it.
+    is_exhaustive = found.is_exhaustive and means == (0, family.highest())
+    expected: list[float] = []
+    if is_exhaustive and isinstance(family, Scalar):
+        for mean in _spaced(family, *means, _TRUE_MEANS):
+            log_chances = [
+                family.log_member(mean, float(x))
+                if family.variance(mean)
+                else (0.0 if x == mean else -math.inf)
+                for x in values
+            ]
+            expected.append(outside.expected_nats(found, log_chances) / LN2)
+    elif is_exhaustive:
+        expected = [outside.expected_nats(found, [-math.log(len(values))] * len(values)) / LN2]
+    return _row(Pair(chosen, Nml(*means)), family, length, means)._replace(
+        model=f"{spelled(chosen)}, {outside.name_of(predictor)}",
+        worst_bits=found.worst_nats / LN2,
+        worst_mean=found.worst_mean if isinstance(family, Scalar) else None,
+        is_exhaustive=is_exhaustive,
+        bound=None,
+        bound_bits=None,
+        expected_bits=expected[len(expected) // 2] if expected else None,
+        worst_expected_bits=max(expected) if len(expected) > 1 else None,
+    )
+
+
 def _worst(pair: Pair, family: Any, length: int, means: tuple[float, float]) -> _Worst:
     if isinstance(pair.predictor, Nml):
-        nats = minimax.log_sum(family, length, *pair.predictor.mean_range(family))
+        low, high = pair.predictor.mean_range(family)
+        if means[0] < low or high < means[1]:  # it gives no chance at all to the other sequences
+            return _Worst(math.inf)
+        nats = minimax.log_sum(family, length, low, high)
         covers_all = isinstance(family, Scalar) and means == (family.lowest, family.highest())
         return _Worst(nats, average=(lambda sums: np.full(sums.size, nats)) if covers_all else None)
     rule = pair.predictor.rule(family, length)
@@ -207,6 +270,8 @@ def _of_plug_in(rule: PlugIn, length: int, low: float, high: float) -> _Worst:
 
 def _of_mixture(rule: Mixture, length: int, low: float, high: float) -> _Worst:
     regrets = functools.partial(worst_case.of_mixture, rule, float(length))
+    if math.isinf(high) and not rule.end_mass:  # it grows with the mean, at any length
+        return _Worst(math.inf, math.inf, average=regrets)
     sums = length * np.array(_spaced(rule.family, low, high, _GRID))
     if rule.family.discrete:
         first, last = math.ceil(low * length), math.floor(high * length)

@@ -11,7 +11,7 @@ import numpy as np
 from rcode.api.files import File, flat_bytes, is_path, open_source, opened
 from rcode.api.lazy import LazyMapping, SharedSource
 from rcode.errors import FormatError, UnfinishedWarning
-from rcode.format import wire
+from rcode.format import supplied, wire
 from rcode.format.container import items, npy, reading
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.items import Item
@@ -29,19 +29,36 @@ class _NoMoreArrays(FormatError, EOFError):
     """As with NumPy, a loop over the arrays of an open file can end on EOFError."""
 
 
-def decompress(blob: Any, *, threads: int | None = None, max_bytes: int | None = None) -> Any:
+def decompress(
+    blob: Any,
+    *,
+    threads: int | None = None,
+    max_bytes: int | None = None,
+    context: Any = None,
+    prior: Any = None,
+) -> Any:
     """The array, sparse matrix, dict or bytes that `compress` was given.
 
     Raises FormatError if `blob` is damaged, cut short, foreign or too new, or if it holds more
-    than `max_bytes`.
+    than `max_bytes`, or if it needs a `context` or a `prior` other than the one given.
     """
     source = Source(flat_bytes(blob))
+    if context is not None or prior is not None:
+        with supplied.given(context, prior, next(items.items(source)).shape):
+            return decompress(blob, threads=1, max_bytes=max_bytes)
     data = decode_items(source, list(items.items(source)), threads, max_bytes)
     warn_if_unfinished(source)
     return data
 
 
-def load(file: File, *, threads: int | None = None, max_bytes: int | None = None) -> Any:
+def load(
+    file: File,
+    *,
+    threads: int | None = None,
+    max_bytes: int | None = None,
+    context: Any = None,
+    prior: Any = None,
+) -> Any:
     """Read what `save` or `ArrayWriter` wrote, or a compressed .npy or .npz file.
 
     A mapping's entries are decoded when they are asked for. From an open file that can seek, it
@@ -70,6 +87,9 @@ def load(file: File, *, threads: int | None = None, max_bytes: int | None = None
             value = LazyMapping(
                 first, kept, partial(decode_item, threads=threads, max_bytes=max_bytes)
             )
+        elif context is not None or prior is not None:
+            with supplied.given(context, prior, first.shape):
+                value = decode_item(source, first, 1, max_bytes)
         else:
             value = decode_item(source, first, threads, max_bytes)
         source.position = end

@@ -26,15 +26,26 @@ def compress(
     family: Any = None,
     predictor: Any = None,
     threads: int | None = None,
+    context: Any = None,
+    order: int | None = None,
+    discount: float | None = None,
+    prior: Any = None,
 ) -> bytes:
     """Compress an array or anything like one, a sparse matrix, a mapping of them, or bytes.
 
     `level` is "default" or "max". `family` and `predictor`, as names or objects, replace the
     level's models with one exact predictor. `threads` is all cores unless given, and never
     changes the result.
+
+    Under a family, each label of `context`, or each run of `order` earlier values, gets a predictor
+    of its own, and `discount` makes it forget. A `prior` from `train` brings its own family.
+    `decompress` needs the same `context` or `prior`.
     """
     parts: list[bytes] = []
-    write_data(data, parts.append, settings_for(level, family, predictor), threads)
+    if context is None and order is None and discount is None and prior is None:
+        write_data(data, parts.append, settings_for(level, family, predictor), threads)
+    else:
+        _write_under(data, parts.append, level, family, predictor, order, discount, context, prior)
     return b"".join(parts)
 
 
@@ -46,15 +57,24 @@ def save(
     family: Any = None,
     predictor: Any = None,
     threads: int | None = None,
+    context: Any = None,
+    order: int | None = None,
+    discount: float | None = None,
+    prior: Any = None,
 ) -> None:
     """Write an array, a sparse matrix or a mapping of them to a path or to an open file.
 
     Arrays of h5py, Zarr and Dask are read block by block. A file that exists is replaced only
     once the new one is whole. The options are those of `compress`.
     """
-    settings = settings_for(level, family, predictor)
+    conditions = order, discount, context, prior
+    is_plain = all(each is None for each in conditions)
     with _for_saving(file) as stream:
-        _write_values(arr, partial(files.write_fully, stream), settings, threads)
+        write = partial(files.write_fully, stream)
+        if is_plain:
+            _write_values(arr, write, settings_for(level, family, predictor), threads)
+        else:
+            _write_under(gate.exact_array(arr), write, level, family, predictor, *conditions)
 
 
 def settings_for(level: Level = "default", family: Any = None, predictor: Any = None) -> Settings:
@@ -73,6 +93,13 @@ def write_data(data: Any, write: writing.Write, settings: Settings, threads: int
         writing.write_file(writing.rejoined(files.flat_bytes(data)), write, settings, threads, None)
     else:
         _write_values(data, write, settings, threads)
+
+
+def _write_under(data: Any, write: writing.Write, level: Level, *conditions: Any) -> None:
+    from rcode.api import conditioning
+
+    check_level(level)
+    conditioning.write_data(data, _is_bytes_like(data), write, conditioning.Conditions(*conditions))
 
 
 def _is_bytes_like(data: Any) -> bool:

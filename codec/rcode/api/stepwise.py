@@ -4,12 +4,12 @@ import bisect
 import functools
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, overload, runtime_checkable
 
 import numpy as np
 
-from rcode.errors import FormatError
+from rcode.errors import FormatError, OutsideModel
 from rcode.format import wire
 
 MAX_BINS = 1 << 22  # constriction gives each at least one of 2²⁴ parts
@@ -58,10 +58,13 @@ class Predictor(Protocol):
         ...
 
 
-class _Prediction:
+class Prediction:
     """One prediction as constriction takes it. The symbol after the last bin is the escape."""
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: Any) -> None:
+        if predictor is None:
+            raise TypeError("there is no predictor: give one, or give probabilities=")
+        self.predictor = predictor
         if not (hasattr(predictor, "predict") and hasattr(predictor, "update")):
             raise TypeError(
                 f"{predictor!r} lacks predict() or update(); for a predictor of the papers, pass"
@@ -79,7 +82,25 @@ class _Prediction:
         self.edges = range(self.escape + 1) if edges is None else _checked(edges, self.escape)
         weights = np.empty(self.escape + 1)
         weights[:-1], weights[-1] = array, max(1 - math.fsum(chances), 0.0)
-        self.model = _constriction().model.Categorical(weights, perfect=False)
+        self._weights = weights
+
+    @property
+    def model(self) -> Any:
+        return _constriction().model.Categorical(self._weights, perfect=False)
+
+    def nats(self, value: int) -> float:
+        """−ln of the chance that it gives to `value`, before the coder rounds that."""
+        index = self.bin_of(value)
+        if index == self.escape:
+            width = (_MAX_ESCAPE_BITS + 1) * max((1 << _folded(value).bit_length()) >> 1, 1)
+        else:
+            width = self.span(index)[1]
+        chances = self._weights.tolist()
+        return (
+            math.log(sum(chances) * width) - math.log(chances[index])
+            if chances[index]
+            else math.inf
+        )
 
     def bin_of(self, value: int) -> int:
         index = bisect.bisect_right(self.edges, value) - 1
@@ -88,6 +109,10 @@ class _Prediction:
     def span(self, index: int) -> tuple[int, int]:
         """A bin's first integer and its width."""
         return self.edges[index], self.edges[index + 1] - self.edges[index]
+
+
+def _folded(value: int) -> int:
+    return 2 * value if value >= 0 else -2 * value - 1
 
 
 def _checked(edges: Sequence[int] | np.ndarray, bins: int) -> list[int]:
@@ -102,6 +127,35 @@ def _checked(edges: Sequence[int] | np.ndarray, bins: int) -> list[int]:
     return listed
 
 
+def _rows() -> Any:
+    """The model that takes its probabilities with each batch."""
+    return _constriction().model.Categorical(perfect=False)
+
+
+def _table(probabilities: Any, count: int) -> np.ndarray:
+    """A row for each of `count` values, checked first: constriction would stop halfway."""
+    table = np.asarray(probabilities)
+    columns = table.shape[-1] if table.ndim else 0
+    if not 0 < columns <= MAX_BINS or table.size != count * columns:
+        raise ValueError(
+            f"the probabilities need a row of 1 to {MAX_BINS:,} for each of {count:,} values,"
+            f" not shape {table.shape}"
+        )
+    dtype = np.float32 if table.dtype in (np.float16, np.float32) else np.float64
+    table = np.ascontiguousarray(table, dtype).reshape(count, columns)
+    with np.errstate(all="ignore"):
+        sums, limits = table @ np.ones(columns, dtype), np.finfo(dtype)
+    # The margins leave room to scale a row to 2²⁴, and to add it up in another order.
+    least, most = limits.tiny * (1 << 26), limits.max / 4
+    if count and not (table.min() >= 0 and least < sums.min() and sums.max() < most):
+        row = int(np.argmin((table.min(axis=1) >= 0) & (least < sums) & (sums < most)))
+        raise ValueError(
+            f"probabilities must be finite, not negative and not all zero, unlike row {row:,}:"
+            f" {table[row]}"
+        )
+    return table
+
+
 @functools.lru_cache
 def _digits(size: int) -> list[tuple[int, int]]:
     """The shift and the radix of each digit of a number below `size`, highest first."""
@@ -114,29 +168,51 @@ def _digits(size: int) -> list[tuple[int, int]]:
 
 
 class Encoder:
-    """Codes integers under `predictor`, which may be replaced between values."""
+    """Codes integers under `predictor`, which may be replaced between values, or under tables."""
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: Predictor | None = None) -> None:
         self.predictor = predictor
         self._coder = _constriction().queue.RangeEncoder()
 
-    def encode(self, values: int | Iterable[int] | np.ndarray) -> None:
-        """Code one value, or several in order. A value that is refused leaves no trace."""
+    def encode(self, values: int | Iterable[int] | np.ndarray, probabilities: Any = None) -> None:
+        """Code one value, or several in order. A value that is refused leaves no trace.
+
+        `probabilities` has a row for each value, with the weights of 0, 1, 2, … The predictor
+        then takes no part.
+        """
+        if probabilities is not None:
+            return self._encode_batch(values, probabilities)
         if isinstance(values, np.ndarray | np.generic):
             values = values.reshape(-1).tolist()
         for value in values if isinstance(values, Iterable) else [values]:
-            self._encode_one(operator.index(bool(value) if isinstance(value, np.bool) else value))
+            number = operator.index(bool(value) if isinstance(value, np.bool) else value)
+            self.encode_under(Prediction(self.predictor), number)
 
     def finish(self) -> bytes:
         """The payload for all values so far."""
         return self._coder.get_compressed().astype(_WORD).tobytes()
 
-    def _encode_one(self, value: int) -> None:
-        folded = 2 * value if value >= 0 else -2 * value - 1
+    def _encode_batch(self, values: Any, probabilities: Any) -> None:
+        is_iterator = isinstance(values, Iterator)
+        symbols = np.asarray(list(values) if is_iterator else values).reshape(-1)
+        table = _table(probabilities, symbols.size)
+        if not symbols.size:
+            return
+        if symbols.dtype.kind not in "biu":
+            raise TypeError(f"the values must be integers, not of type {symbols.dtype}")
+        if symbols.min() < 0 or symbols.max() >= table.shape[1]:
+            position = int(np.argmax((symbols < 0) | (symbols >= table.shape[1])))
+            reason = f"has no column among the {table.shape[1]} of the probabilities"
+            raise OutsideModel(symbols[position].item(), position, reason)
+        if table.shape[1] > 1:
+            self._coder.encode(symbols.astype(np.int32, copy=False), _rows(), table)
+
+    def encode_under(self, prediction: Prediction, value: int) -> None:
+        """Code one value, and update the predictor that made the prediction."""
+        folded = _folded(value)
         if folded.bit_length() > _MAX_ESCAPE_BITS:
             raise ValueError(f"the value {value} does not fit in 64 bits")
-        prediction = _Prediction(self.predictor)
-        self.predictor.update(value)
+        prediction.predictor.update(value)
         index = prediction.bin_of(value)
         self._coder.encode(index, prediction.model)
         if index == prediction.escape:
@@ -158,7 +234,7 @@ class Decoder:
     A payload has no length and no checksum: damage gives FormatError or wrong values.
     """
 
-    def __init__(self, predictor: Predictor, payload: wire.Bytes) -> None:
+    def __init__(self, predictor: Predictor | None, payload: wire.Bytes) -> None:
         if len(payload) % _WORD.itemsize:
             raise FormatError("the data is cut short: a payload is whole words of four bytes")
         self.predictor = predictor
@@ -167,17 +243,22 @@ class Decoder:
         )
 
     @overload
-    def decode(self) -> int: ...
+    def decode(self, *, probabilities: Any = None) -> int: ...
 
     @overload
-    def decode(self, count: int) -> list[int]: ...
+    def decode(self, count: int, probabilities: Any = None) -> list[int]: ...
 
-    def decode(self, count: int | None = None) -> int | list[int]:
-        """The next value, or a list of the next `count`."""
+    def decode(self, count: int | None = None, probabilities: Any = None) -> int | list[int]:
+        """The next value, or a list of the next `count`, under the encoder's `probabilities`."""
+        if probabilities is not None:
+            table = _table(probabilities, 1 if count is None else count)
+            is_certain = table.shape[1] == 1 or not table.size
+            values = [0] * len(table) if is_certain else self._decode_under(_rows(), table).tolist()
+            return values[0] if count is None else values
         if count is not None:
             return [self.decode() for _ in range(count)]
-        prediction = _Prediction(self.predictor)
-        index = self._decode_symbol(prediction.model)
+        prediction = Prediction(self.predictor)
+        index = self._decode_under(prediction.model)
         if index == prediction.escape:
             top = (1 << self._decode_uniform(_MAX_ESCAPE_BITS + 1)) >> 1
             folded = top + self._decode_uniform(max(top, 1))
@@ -185,17 +266,17 @@ class Decoder:
         else:
             first, width = prediction.span(index)
             value = first + self._decode_uniform(width)
-        self.predictor.update(value)
+        prediction.predictor.update(value)
         return value
 
-    def _decode_symbol(self, law: Any) -> int:
+    def _decode_under(self, *law: Any) -> Any:
         try:
-            return int(self._coder.decode(law))
+            return self._coder.decode(*law)
         except AssertionError:
             raise FormatError("the data is damaged, or was coded under another predictor") from None
 
     def _decode_uniform(self, size: int) -> int:
         number = 0
         for shift, radix in _digits(size):
-            number += self._decode_symbol(_constriction().model.Uniform(radix)) << shift
+            number += self._decode_under(_constriction().model.Uniform(radix)) << shift
         return number

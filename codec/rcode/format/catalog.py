@@ -13,7 +13,7 @@ from enum import IntEnum
 from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,6 +53,8 @@ class Model(IntEnum):
     REGIONS = 16, "models.regions", _INTEGERS
     RESHAPED = 19, "transforms.reshaped", _INTEGERS
     CSR = 26, "transforms.csr", "biufc"
+    CONDITIONED = 29, "models.conditioned", _INTEGERS
+    PRIMED = 30, "models.primed", _INTEGERS
 
     module: str
     kinds: str
@@ -77,12 +79,16 @@ class Coded(NamedTuple):
 Encode = Callable[[np.ndarray], Coded]
 
 
+Watcher = Callable[[Model, memoryview, Any], None]
+
+
 class _Nesting(threading.local):
     """Where this thread is among the parts of the block that it reads."""
 
     depth = 0
     allowance = 0
     is_spread = False
+    watcher: Watcher | None = None
 
     def __enter__(self) -> None:
         if self.depth == MAX_DEPTH:
@@ -94,6 +100,16 @@ class _Nesting(threading.local):
 
 
 _nesting = _Nesting()
+
+
+@contextmanager
+def watching(watcher: Watcher) -> Iterator[None]:
+    """Show `watcher` each part that this thread decodes, with its values, or describes."""
+    before, _nesting.watcher = _nesting.watcher, watcher
+    try:
+        yield
+    finally:
+        _nesting.watcher = before
 
 
 def model_of(number: int) -> Model:
@@ -120,6 +136,8 @@ def decode(model: Model, payload: memoryview, out: np.ndarray) -> None:
         raise FormatError("the data is damaged: a block's model does not fit its dtype")
     with _nesting:
         _module_of(model).read(payload, out)
+    if _nesting.watcher:
+        _nesting.watcher(model, payload, out)
 
 
 @contextmanager
@@ -142,6 +160,8 @@ def decode_nested(reader: wire.Reader, out: np.ndarray) -> None:
 
 def describe(model: Model, payload: memoryview) -> str:
     """A few words on how a block was coded. It decodes nothing and does not import Numba."""
+    if _nesting.watcher:
+        _nesting.watcher(model, payload, None)
     with _nesting:
         return _module_of(model).describe(payload)
 

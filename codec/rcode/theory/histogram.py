@@ -22,7 +22,7 @@ class Histogram:
             ones = np.count_nonzero(flat)
             lowest, counts = np.uint8(0), np.array([flat.size - ones, ones])
         elif flat.dtype.kind in "iu" and flat.size and _span(flat) < _COUNTED_SPAN:
-            lowest, counts = flat.min(), np.zeros(_COUNTED_SPAN, np.int64)
+            lowest, counts = flat.min(), np.zeros(_span(flat) + 1, np.int64)
             for start in range(0, flat.size, _CHUNK):
                 offsets = np.subtract(flat[start : start + _CHUNK], lowest, dtype=np.int64)
                 found = np.bincount(offsets)
@@ -37,6 +37,15 @@ class Histogram:
         counts = np.zeros(values.size, np.int64)
         np.add.at(counts, places, np.concatenate([self.counts, other.counts]))
         return Histogram(values, counts)
+
+    def ranks(self, values: np.ndarray) -> np.ndarray:
+        """The place of each of `values` among the histogram's."""
+        flat = values.reshape(-1)
+        if self.values.dtype.kind == "f" or _span(self.values) >= _COUNTED_SPAN:
+            return np.searchsorted(self.values, flat)
+        table = np.zeros(_span(self.values) + 1, np.int64)
+        table[np.subtract(self.values, self.values[0], dtype=np.int64)] = range(self.values.size)
+        return table[np.subtract(flat, self.values[0], dtype=np.int64)]
 
     def of_symbols(self, symbols: int) -> np.ndarray:
         """The count of each number below `symbols`."""

@@ -46,7 +46,7 @@ def whole(x: float) -> int:
 
 
 @shared_inline
-def _log_density(context: tuple[Any, Law], x: float) -> float:
+def log_density(context: tuple[Any, Law], x: float) -> float:
     return context[0].log_density(context[1], x)
 
 
@@ -62,13 +62,13 @@ def log_bin_mass(rule: Any, law: Law, x: float, scratch: np.ndarray) -> float:
     level = rule.log_density(law, x)
     if low == high:  # beyond 2⁵², doubles cannot tell the ends of a bin apart
         return level
-    error = quadrature.interpolate(_log_density, (rule, law), low, high, level, scratch)
+    error = quadrature.interpolate(log_density, (rule, law), low, high, level, scratch)
     average = 0.0
     for power in range(0, POINTS, 2):
         average += scratch[power] / (power + 1)
     if error < _BIN_TOLERANCE * average:
         return level + exact.log(average * (high - low))
-    return quadrature.log_integral(_log_density, (rule, law), low, high, law.centre, law.spread)
+    return quadrature.log_integral(log_density, (rule, law), low, high, law.centre, law.spread)
 
 
 @shared
@@ -80,7 +80,7 @@ def fit_run(rule: Any, law: Law, first: int, last: int, scratch: np.ndarray) -> 
     discrete = rule.family.discrete
     low = float(first) if discrete else _bin_start(law, float(first))
     high = float(last) if discrete else last + 0.5
-    error = quadrature.interpolate(_log_density, (rule, law), low, high, 0.0, scratch)
+    error = quadrature.interpolate(log_density, (rule, law), low, high, 0.0, scratch)
     half = (high - low) / 2
     scratch[POINTS] = 0.0
     for power in range(POINTS):

@@ -1,16 +1,12 @@
 """A family with a predictor: which pairs there are, and how one is written."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rcode.theory.families.base import Family
 from rcode.theory.families.catalog import FAMILIES
-from rcode.theory.predictors.base import Strategy, SymbolRule
+from rcode.theory.predictors.base import Strategy
 from rcode.theory.predictors.catalog import PREDICTORS
-from rcode.theory.predictors.numbers import NumberRun
-from rcode.theory.predictors.symbols import SymbolRun
-
-Run = NumberRun | SymbolRun
 
 
 def names() -> list[tuple[str, str]]:
@@ -31,10 +27,6 @@ def spelled(choice: Family | Strategy) -> str:
         if value is not None and value is not False
     )
     return f"{choice.name}:{settings}" if settings else choice.name
-
-
-def run_of(rule: Any, whole: bool) -> Run:
-    return SymbolRun(rule) if isinstance(rule, SymbolRule) else NumberRun(rule, whole)
 
 
 class Pair(NamedTuple):

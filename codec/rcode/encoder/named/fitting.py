@@ -29,6 +29,7 @@ Member = TypeVar("Member", bound=Scalar)
 
 _NEARLY_POISSON = 64  # trials for each success in the greatest value
 _BIN_VARIANCE = 1 / 12  # what rounding to whole numbers adds
+_LEAST_WINDOW = 4
 _MARGIN = 2.0  # a range of means reaches this many deviations of one value beyond their average
 _RANGE_STEPS = 30  # an end of last-step's range is rounded outwards by at most this fraction
 
@@ -37,9 +38,24 @@ def fit(given: Pair, values: np.ndarray, sample: Sample) -> Pair:
     """`given` with nothing left out. It raises OutsideModel if a value does not suit it."""
     extremes = values.min(), values.max()
     checks.check_unfitted(given.family, values, extremes, sample.whole)
-    family = _family(given.family, sample) if given.left_out() else given.family
+    family = given.family
+    if given.left_out():
+        family = _family(family, _in_windows(values, sample, given.predictor.discount))
     checks.check(Pair(family, given.predictor), values, extremes, sample.whole)
     return Pair(family, _predictor(given.predictor, family.core(sample.whole), sample))
+
+
+def _in_windows(values: np.ndarray, sample: Sample, discount: float | None) -> Sample:
+    """Under a discount, the spread that counts is that about a recent mean."""
+    if discount is None or discount == 1:
+        return sample
+    flat, window = values.reshape(-1), max(_LEAST_WINDOW, round(2 / (1 - discount)))
+    keys = np.arange(flat.size) // window
+    if sample.keys is not None:
+        order = np.argsort(sample.keys, kind="stable")
+        flat, ordered = flat[order], sample.keys[order]
+        keys[1:] += np.cumsum(ordered[1:] != ordered[:-1])
+    return Sample(flat, sample.whole, keys)
 
 
 def _family(family: Family, sample: Sample) -> Family:
@@ -56,15 +72,22 @@ def _family(family: Family, sample: Sample) -> Family:
             best = _likeliest(sample, NegativeBinomial, MIN_SHAPE, MAX_SHAPE)
             return NegativeBinomial(_rounded_scale(best.shape, sample.size))
         case Gaussian():
-            variance = sample.average(lambda x: (x - sample.mean) * (x - sample.mean))
+            variance = _spread(sample, lambda x, mean: (x - mean) * (x - mean))
             if sample.whole:
                 variance = max(variance - _BIN_VARIANCE, min(variance, _BIN_VARIANCE), 0.01)
             return Gaussian(_rounded_scale(math.sqrt(variance) or 1, sample.size))
     mean = sample.mean
-    inverse = sample.average(lambda x: (x - mean) * (x - mean) / x) / (mean * mean)
+    inverse = _spread(sample, lambda x, own: (x - own) * (x - own) / (x * own * own))
     if sample.whole:  # keep the deviation above a tenth of a bin
         inverse = max(inverse, 0.01 / (mean * mean * mean))
     return InverseGaussian(_rounded_scale(1 / (inverse or 1), sample.size))
+
+
+def _spread(sample: Sample, term: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> float:
+    """The average of a term in a value and its context's mean. Each further mean costs a value."""
+    groups = sample.groups
+    total = math.fsum(groups.sums(term(groups.values, sample.means[groups.members])))
+    return total / (sample.size - groups.keys.size + 1)
 
 
 def _likeliest(sample: Sample, build: Callable[[float], Member], low: float, high: float) -> Member:
@@ -74,7 +97,7 @@ def _likeliest(sample: Sample, build: Callable[[float], Member], low: float, hig
         return build(min(max(exact.exp(log_parameter), low), high))
 
     def nats(family: Member) -> float:
-        return sample.nats_under(family, sample.mean)
+        return math.fsum(sample.nats_under(family, sample.means))
 
     best = least(lambda x: nats(at(x)), exact.log(low), exact.log(high))
     return min(build(low), at(best.x), key=nats)
@@ -92,7 +115,7 @@ def _predictor(predictor: Strategy, family: Any, sample: Sample) -> Strategy:
         case LastStep() if not family.alphabet() and None in (predictor.low, predictor.high):
             return _last_step(predictor, family, sample)
         case Forward(a=None) if not family.alphabet():
-            return _forward(family, sample.mean)
+            return dataclasses.replace(predictor, a=_first_guess(family, sample.mean))
     return predictor
 
 
@@ -103,25 +126,30 @@ def _check_nml(predictor: Nml, family: Any, sample: Sample) -> None:
             f"the values' mean, {sample.mean:g}, is outside nml's range [{low:g}, {high:g}]:"
             " widen the range, or leave it out to have it fitted"
         )
-    if sample.whole and sample.average(np.abs) * sample.size >= minimax.MAX_TOTAL:
+    if sample.whole and sample.groups.sums(np.abs(sample.groups.values))[0] >= minimax.MAX_TOTAL:
         raise ValueError("nml takes values that add up to less than 2⁵³: use jeffreys")
 
 
 def _with_finite_integral(predictor: Ranged, family: Any, sample: Sample) -> Ranged:
-    """Close the range, a little beyond the data's mean, at each end where C_J diverges."""
+    """Close the range, a little beyond the contexts' means, at each end where C_J diverges."""
     if predictor.has_finite_integral(family):
         return predictor
     low, high = predictor.mean_range(family)
-    mean = min(max(sample.mean, low), high)
-    arc, ends = family.arc(mean), {}
+    lowest, highest = np.clip([sample.means.min(), sample.means.max()], low, high).tolist()
+    ends: dict[str, Any] = {}
     if predictor.low is None and math.isinf(family.arc(low)):
         # An outlier lifts the mean. The values before it would lie at the edge, which is slow.
-        usual = sample.median if family.arc(sample.median) < arc - _MARGIN / 2 else mean
+        usual = (
+            sample.median
+            if family.arc(sample.median) < family.arc(lowest) - _MARGIN / 2
+            else lowest
+        )
         edge = min(family.mean_at(family.arc(usual) - _MARGIN), math.nextafter(usual, low))
         ends["low"] = _rounded(edge, min(usual - edge, edge - low) / 2, decimal.ROUND_FLOOR)
     if predictor.high is None and math.isinf(family.arc(high)):
-        edge = min(max(family.mean_at(arc + _MARGIN), math.nextafter(mean, high)), LARGEST)
-        ends["high"] = _rounded(edge, (edge - mean) / 2, decimal.ROUND_CEILING)
+        edge = max(family.mean_at(family.arc(highest) + _MARGIN), math.nextafter(highest, high))
+        edge = min(edge, LARGEST)
+        ends["high"] = _rounded(edge, (edge - highest) / 2, decimal.ROUND_CEILING)
     return dataclasses.replace(predictor, **ends)
 
 
@@ -140,11 +168,11 @@ def _last_step(given: LastStep, family: Scalar, sample: Sample) -> LastStep:
     return dataclasses.replace(given, low=low, high=high)
 
 
-def _forward(family: Scalar, mean: float) -> Forward:
+def _first_guess(family: Scalar, mean: float) -> float:
     if not family.lowest < mean < family.highest():
-        return Forward(mean + 0.5 if mean == family.lowest else mean - 0.5)
+        return mean + 0.5 if mean == family.lowest else mean - 0.5
     room = min(mean - family.lowest, family.highest() - mean)
-    return Forward(_rounded(mean, min(room, math.sqrt(family.variance(mean)))))
+    return _rounded(mean, min(room, math.sqrt(family.variance(mean))))
 
 
 def _rounded(value: float, resolution: float, rounding: str = decimal.ROUND_HALF_EVEN) -> float:

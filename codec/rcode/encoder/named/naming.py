@@ -17,14 +17,33 @@ _DEFAULTS = {
 _WORDS = {"true": True, "false": False}
 
 
-def pair_of(family: Any, predictor: Any, length_is_known: bool = True) -> Pair:
+def pair_of(
+    family: Any,
+    predictor: Any,
+    length_is_known: bool = True,
+    *,
+    order: int | None = None,
+    discount: float | None = None,
+    has_labels: bool = False,
+) -> Pair:
     """Each is an object or a name. A predictor of None is the family's default."""
+    options: dict[str, Any] = {"order": order, "discount": discount}
+    options = {name: value for name, value in options.items() if value is not None}
     if family is None:
-        raise ValueError(f"a predictor needs a family too: choose from {', '.join(FAMILIES)}")
+        what = "a context" if has_labels else next(iter(options), "a predictor")
+        raise ValueError(f"{what} needs a family too: choose from {', '.join(FAMILIES)}")
     family = _parse(family, "family", FAMILIES)
-    if predictor is None:
+    if predictor is None and (order or discount not in (None, 1)):
+        predictor = "jeffreys"  # the others are tuned to a length, which no context here has
+    elif predictor is None:
         predictor = _DEFAULTS.get(family.name, ("jeffreys",) * 2)[not length_is_known]
     predictor = _parse(predictor, "predictor", PREDICTORS)
+    if options:
+        predictor = dataclasses.replace(predictor, **options)
+    if has_labels and predictor.order:
+        raise ValueError("give either a context or an order, and not both")
+    if predictor.name == "nml" and (has_labels or predictor.order):
+        raise ValueError("nml is not sequential, so it takes no contexts: use snml or tilted")
     if not predictor.applies_to(type(family)):
         others = ", ".join(other for name, other in pair.names() if name == family.name)
         raise ValueError(

@@ -11,19 +11,46 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rcode.kernels.records import Record, inlined
-from rcode.theory import parameters
+from rcode.theory import contexts, parameters
 from rcode.theory.families import minimax
 from rcode.theory.families.base import Family, Scalar
 from rcode.theory.laws import Law
 
+MAX_ORDER = 32
+MIN_DISCOUNT = 1e-6
+FORGOTTEN = 1e-100  # a discounted count below this is zero, and so never a denormal
 QUICK_MEAN = 128  # up to this mean, counting up from zero is the quickest way to a value
 
 
 @dataclasses.dataclass(frozen=True)
 class Strategy:
-    """A way to predict. Its fields are its parameters; those left at None are fitted or unused."""
+    """A way to predict. Its fields are its parameters; those left at None are fitted or unused.
+
+    With `order`, each run of that many earlier values has a predictor of its own. With
+    `discount`, each value first scales the counts so far.
+    """
 
     name: ClassVar[str]
+    is_conjugate: ClassVar[bool] = False  # whether it is a posterior, which takes any real counts
+
+    order: int | None = dataclasses.field(default=None, kw_only=True)
+    discount: float | None = dataclasses.field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        parameters.check_whole("order", self.order, 0, MAX_ORDER)
+        parameters.check("discount", self.discount, MIN_DISCOUNT, 1)
+        if self.discount not in (None, 1) and not self.is_conjugate:
+            raise ValueError(
+                f"{self.name} takes no discount: use jeffreys, tilted, endpoint or forward"
+            )
+
+    @property
+    def is_conditioned(self) -> bool:
+        return bool(self.order) or self.discount not in (None, 1)
+
+    def keys(self, values: np.ndarray, labels: np.ndarray | None) -> np.ndarray | None:
+        """What tells the values' contexts apart, if there are several."""
+        return contexts.markov_keys(values.reshape(-1), int(self.order)) if self.order else labels
 
     @classmethod
     def applies_to(cls, family: type[Family]) -> bool:
@@ -59,6 +86,7 @@ class Ranged(Strategy):
     high: float | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for name in ("low", "high"):
             if getattr(self, name) not in (-math.inf, math.inf):
                 parameters.check(name, getattr(self, name))

@@ -24,6 +24,7 @@ class Jeffreys(Ranged):
     """
 
     name = "jeffreys"
+    is_conjugate = True
 
     enlarge: bool = False
 

@@ -113,10 +113,12 @@ class Forward(Strategy):
     """The Forward algorithm: the member with mean (`a` + S)/(n + 1), for a first guess `a`."""
 
     name = "forward"
+    is_conjugate = True
 
     a: float | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         parameters.check("a", self.a)
 
     def rule(self, family: Any, length: int | None) -> Any:

@@ -1,6 +1,6 @@
 """Runs a rule for numbers along a sequence: to code it, to measure it or to forecast it."""
 
-import copy
+import math
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,16 @@ from rcode.coders.serial import Coder
 from rcode.coders.stream import Stream
 from rcode.kernels import jit
 from rcode.kernels.records import shared, shared_inline
-from rcode.theory import cells, laws
+from rcode.theory import cells, contexts, laws, quadrature
 from rcode.theory.cells import Cell
+from rcode.theory.contexts import Contexts, ContextTable
 from rcode.theory.laws import Law
 from rcode.theory.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
-from rcode.theory.predictors.base import NumberRule
+from rcode.theory.predictors.base import FORGOTTEN, NumberRule
 
-# How many values came, their sum, and what rounding has lost of that sum.
-Tally = tuple[float, float, float]
-
+# A context's row: how many values came, their sum, and what rounding has lost of that sum.
+_SEEN, _TOTAL, _LOST = range(3)
+_BELOW_ONE = 1 - 1 / (1 << 48)
 _TWO_TO_64 = float(1 << 64)
 _FORECAST_FLOOR = 1 / (1 << 32)  # a forecast ends at a cell with less mass
 _PIECES = 32  # into which a forecast cuts a wide cell
@@ -28,23 +29,34 @@ _SPELLED_LENGTHS = 32  # the bit lengths that a forecast of a first value lists
 
 
 @shared_inline
-def _tallied(tally: Tally, x: float) -> Tally:
+def _learn(family: Any, rows: np.ndarray, row: int, discount: float, x: float) -> None:
     """Kahan's summation: a plain sum past 2⁵³ would drift away from a narrow law."""
-    seen, total, lost = tally
+    seen, total, lost = rows[row, _SEEN], rows[row, _TOTAL], rows[row, _LOST]
+    if discount < 1:
+        seen, total, lost = seen * discount, total * discount, 0.0
     gain = x + lost
-    return seen + 1, total + gain, gain - ((total + gain) - total)
+    seen, total, lost = seen + 1, total + gain, gain - ((total + gain) - total)
+    if discount < 1:  # rounding must not lift the mean above the family's greatest
+        total = min(total, seen * family.highest() * _BELOW_ONE) if abs(total) > FORGOTTEN else 0.0
+    rows[row, _SEEN], rows[row, _TOTAL], rows[row, _LOST] = seen, total, lost
 
 
 @jit.kernel
 def _code(
-    coder: Coder, buffer: np.ndarray, rule: Any, tally: Tally, values: np.ndarray
-) -> tuple[Coder, Tally]:
+    coder: Coder,
+    buffer: np.ndarray,
+    rule: Any,
+    table: ContextTable,
+    discount: float,
+    values: np.ndarray,
+) -> Coder:
     scratch = np.empty(laws.SCRATCH_SIZE)
-    signed = rule.family.signed
+    signed, rows = rule.family.signed, table.rows
     for index in range(len(values)):
         if serial.is_spent(coder, buffer):
             break
-        seen, total, _ = tally
+        row = contexts.next_row(table, index)
+        seen, total = rows[row, _SEEN], rows[row, _TOTAL]
         if seen == 0 and rule.opens_spelled:
             coder, value = serial.code_integer(coder, buffer, signed, values[index])
         else:
@@ -52,31 +64,60 @@ def _code(
                 coder, buffer, rule, seen, total, values[index], scratch
             )
         values[index] = value
-        tally = _tallied(tally, value if signed or value >= 0 else value + _TWO_TO_64)
-    return coder, tally
+        _learn(
+            rule.family, rows, row, discount, value if signed or value >= 0 else value + _TWO_TO_64
+        )
+        contexts.remember(table, value)
+    return coder
 
 
 @jit.kernel
-def _measure(rule: Any, tally: Tally, values: np.ndarray, whole: bool) -> tuple[np.ndarray, Tally]:
-    scratch = np.empty(laws.SCRATCH_SIZE)
-    nats = np.empty(len(values))
+def _measure(
+    rule: Any, table: ContextTable, discount: float, values: np.ndarray, whole: bool
+) -> np.ndarray:
+    """−ln q of each value, or minus infinity for a first value that has no law."""
+    scratch, nats, rows = np.empty(laws.SCRATCH_SIZE), np.zeros(len(values)), table.rows
     for index in range(len(values)):
-        x, (seen, total, _) = values[index], tally
-        nats[index] = 0.0
-        if seen != 0 or not rule.opens_spelled:
-            law = rule.law(seen, total, scratch)
+        x, row = values[index], contexts.next_row(table, index)
+        if rows[row, _SEEN] == 0 and rule.opens_spelled:
+            nats[index] = -math.inf
+        else:
+            law = rule.law(rows[row, _SEEN], rows[row, _TOTAL], scratch)
             if not whole:
                 nats[index] = -rule.log_density(law, x)
             elif law.first < law.last:
                 nats[index] = -rule.family.log_mass(rule, law, x, scratch)
-        tally = _tallied(tally, x)
-    return nats, tally
+        _learn(rule.family, rows, row, discount, x)
+        contexts.remember(table, laws.whole(x))
+    return nats
+
+
+@jit.kernel
+def _cdf(rule: Any, seen: float, total: float, x: float, whole: bool) -> float:
+    scratch = np.empty(laws.SCRATCH_SIZE)
+    law = rule.law(seen, total, scratch)
+    _, _, mean, centre, spread, log_scale, first, last, start = law
+    if not whole:
+        context, lowest = (rule, law), rule.family.lowest
+        return exact.exp(
+            quadrature.log_integral(laws.log_density, context, lowest, x, centre, spread)
+        )
+    # The nearer tail is summed, so that a small chance keeps its digits.
+    is_low = x < centre
+    if is_low:
+        last = laws.whole(x)
+    else:
+        first, start = laws.whole(x) + 1, x + 0.5
+    tail = Law(seen, total, mean, centre, spread, log_scale, first, last, start)
+    mass = cells.total_mass(rule, tail, scratch) if first <= last else 0.0
+    return mass if is_low else 1 - mass
 
 
 @shared
-def _list_from_zero(rule: Any, tally: Tally, edges: np.ndarray, masses: np.ndarray) -> int:
+def _list_from_zero(
+    rule: Any, seen: float, total: float, edges: np.ndarray, masses: np.ndarray
+) -> int:
     """List small counts by the rule's ratio, if it has one, and return how many."""
-    seen, total, _ = tally
     mass, parameter = rule.zero_mass(seen, total)
     before, count = 0.0, 0
     edges[0] = 0
@@ -106,13 +147,13 @@ def _list_cell(
 
 
 @jit.kernel
-def _forecast(rule: Any, tally: Tally) -> tuple[np.ndarray, np.ndarray]:
+def _forecast(rule: Any, seen: float, total: float) -> tuple[np.ndarray, np.ndarray]:
     """The edges and masses of bins, listed outwards from the centre."""
     edges, masses = np.empty(2 * _SIDE_BINS + 1, np.int64), np.empty(2 * _SIDE_BINS)
-    start, stop = 0, _list_from_zero(rule, tally, edges, masses)
+    start, stop = 0, _list_from_zero(rule, seen, total, edges, masses)
     if not stop:
         scratch = np.empty(laws.SCRATCH_SIZE)
-        law = rule.law(tally[0], tally[1], scratch)
+        law = rule.law(seen, total, scratch)
         centre = max(law.first, min(laws.whole(law.centre), law.last))
         start = stop = _SIDE_BINS
         for x in (centre - 1, centre):
@@ -132,41 +173,76 @@ def _forecast(rule: Any, tally: Tally) -> tuple[np.ndarray, np.ndarray]:
 
 
 class NumberRun:
-    """A rule and its place in a sequence."""
+    """A rule and its place in a sequence. Each value first scales its context by `discount`."""
 
     dtype = np.int64  # of what `code` takes; unsigned values wrap into it
 
-    def __init__(self, rule: NumberRule, whole: bool, seen: float = 0.0) -> None:
+    def __init__(
+        self,
+        rule: NumberRule,
+        whole: bool,
+        seen: float = 0.0,
+        contexts: Contexts | None = None,
+        discount: float = 1.0,
+    ) -> None:
         self.rule = rule
+        self.contexts = contexts or Contexts()
         self._whole = whole
-        self._tally: Tally = (seen, 0.0, 0.0)
+        self._discount = discount
+        self._single[_SEEN] = seen
 
-    @property
-    def _spells_next(self) -> bool:
-        return self._tally[0] == 0 and self.rule.opens_spelled
+    def learn(self, keys: np.ndarray, totals: np.ndarray, counts: np.ndarray) -> None:
+        """Take it that so many values with these sums have come in the contexts of the keys."""
+        found = self.contexts.rows_of(keys)
+        np.add.at(self.contexts.table.rows[:, _SEEN], found, counts)
+        np.add.at(self.contexts.table.rows[:, _TOTAL], found, totals)
 
     def code(self, stream: Stream, values: np.ndarray) -> None:
         """Write `values` to the stream, or fill them from it."""
-        stream.coder, self._tally = _code(
-            stream.coder, stream.buffer, self.rule, self._tally, values
-        )
+        table = self.contexts.for_next(values.size)
+        stream.coder = _code(stream.coder, stream.buffer, self.rule, table, self._discount, values)
+        self.contexts.check_size()
 
     def nats(self, values: np.ndarray) -> np.ndarray:
         """−ln q of each value in turn. A real first value that has no law is not charged."""
-        spells_first = self._spells_next
-        nats, self._tally = _measure(self.rule, self._tally, values.astype(np.float64), self._whole)
-        if spells_first and self._whole and values.size:
-            nats[0] = serial.integer_bits(self.rule.family.signed, int(values[0])) * exact.LN2
+        table = self.contexts.for_next(values.size)
+        nats = _measure(self.rule, table, self._discount, values.astype(np.float64), self._whole)
+        if self.rule.opens_spelled:
+            for at in (nats == -math.inf).nonzero()[0].tolist():
+                bits = self._whole and serial.integer_bits(self.rule.family.signed, int(values[at]))
+                nats[at] = bits * exact.LN2
         return nats
 
-    def chance(self, value: np.ndarray) -> float:
-        """q of the one number in `value`, which is not learned."""
-        return exact.exp(-copy.copy(self).nats(value).item())
+    # The rest is for a run with a single context.
+
+    @property
+    def _single(self) -> np.ndarray:
+        return self.contexts.table.rows[1]
+
+    @property
+    def spells_next(self) -> bool:
+        return self.rule.opens_spelled and self._single[_SEEN] == 0
+
+    def log_chance(self, value: np.ndarray) -> float:
+        """ln q of the one number in `value`, which is not learned."""
+        before = self._single.copy()
+        nats = self.nats(value).item()
+        self._single[:] = before
+        return -nats
+
+    def cdf(self, x: float) -> float:
+        """The chance that the next value is at most `x`, which is whole if the values are."""
+        if not self.spells_next:
+            return _cdf(self.rule, *self._single[:_LOST].tolist(), x, self._whole)
+        edges, masses = _spelled_forecast(self.rule.family.signed)
+        # The words that are longer than a forecast lists lie half on each side, if there are two.
+        beyond = (1 - masses.sum()) / 2 if self.rule.family.signed else 0.0
+        return beyond + float(np.interp(x + 1, edges, np.append(0, masses.cumsum())))
 
     def forecast(self) -> tuple[np.ndarray, np.ndarray]:
         """The edges of bins that hold nearly all of the next value's mass, and their masses."""
-        if not self._spells_next:
-            edges, masses = _forecast(self.rule, self._tally)
+        if not self.spells_next:
+            edges, masses = _forecast(self.rule, *self._single[:_LOST].tolist())
             if masses.size:
                 return edges, masses
         return _spelled_forecast(self.rule.family.signed)

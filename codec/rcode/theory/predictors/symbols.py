@@ -15,7 +15,7 @@ from rcode.coders.stream import Stream
 from rcode.kernels import jit
 from rcode.kernels.records import shared, shared_inline
 from rcode.theory.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
-from rcode.theory.predictors.base import SymbolRule
+from rcode.theory.predictors.base import FORGOTTEN, SymbolRule
 from rcode.theory.predictors.nml import Urn
 
 _RING = 512  # weights of each bit that are at hand
@@ -120,19 +120,26 @@ def _code_bits(
 
 
 @jit.kernel
-def _measure(rule: Any, counts: np.ndarray, tree: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _measure(
+    rule: Any, counts: np.ndarray, tree: np.ndarray, discount: float, values: np.ndarray
+) -> np.ndarray:
     nats = np.empty(len(values))
     _weigh(rule, counts, tree, 0, len(counts))
     for index in range(len(values)):
         nats[index] = exact.log(tree[1] / tree[len(tree) // 2 + values[index]])
+        if discount < 1:
+            for symbol in range(len(counts)):
+                counts[symbol] = counts[symbol] * discount if counts[symbol] > FORGOTTEN else 0.0
+            _weigh(rule, counts, tree, 0, len(counts))
         _take(rule, counts, tree, values[index])
     return nats
 
 
 class SymbolRun:
-    """A rule and its place in a sequence."""
+    """A rule and its place in a sequence. A `discount` is for forecasts: files use `TrieRun`."""
 
-    def __init__(self, rule: SymbolRule) -> None:
+    def __init__(self, rule: SymbolRule, discount: float = 1.0) -> None:
+        self._discount = discount
         self.rule = rule
         self._counts = np.zeros(rule.symbols)
         self._tree = np.zeros(2 << (rule.symbols - 1).bit_length())
@@ -149,7 +156,9 @@ class SymbolRun:
 
     def nats(self, values: np.ndarray) -> np.ndarray:
         """−ln q of each value in turn."""
-        return _measure(self.rule, self._counts, self._tree, values.astype(np.int64))
+        return _measure(
+            self.rule, self._counts, self._tree, self._discount, values.astype(np.int64)
+        )
 
     def forecast(self) -> tuple[np.ndarray, np.ndarray]:
         """The edges of one bin for each symbol, and their masses."""
@@ -158,6 +167,10 @@ class SymbolRun:
         weights = self._tree[self._tree.size // 2 :][: self.rule.symbols]
         return np.arange(self.rule.symbols + 1), weights / self._tree[1]
 
-    def chance(self, value: np.ndarray) -> float:
-        """q of the one symbol in `value`, which is not learned."""
-        return float(self.forecast()[1][int(value.item())])
+    def log_chance(self, value: np.ndarray) -> float:
+        """ln q of the one symbol in `value`, which is not learned."""
+        return exact.log(float(self.forecast()[1][int(value.item())]))
+
+    def cdf(self, x: float) -> float:
+        """The chance that the next symbol is at most `x`, a whole number."""
+        return float(self.forecast()[1][: int(x) + 1].sum())

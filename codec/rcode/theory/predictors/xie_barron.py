@@ -14,7 +14,7 @@ from rcode.theory.predictors.base import Strategy, SymbolRule
 
 MAX_SYMBOLS = 4  # for more, the tilted prior has the smaller regret
 
-_FORGOTTEN = 32  # a face whose symbol has come this often has no weight left that a double shows
+_REFUTED = 32  # a face whose symbol has come this often has no weight left that a double shows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Faces(SymbolRule):
         own = counts[symbol] + 0.5
         mixed = own / (seen + self.symbols / 2)
         for face in range(len(counts)):
-            if counts[face] < _FORGOTTEN:
+            if counts[face] < _REFUTED:
                 others = seen - counts[face] + (self.symbols - 1) / 2
                 chance = self.eta if face == symbol else (1 - self.eta) * own / others
                 mixed += self.face_odds(counts[face], seen) * chance

@@ -6,6 +6,7 @@ import numpy as np
 
 from rcode.format import names, wire
 from rcode.format.catalog import Coded, Model
+from rcode.format.models.named.setup import Setup
 
 if TYPE_CHECKING:
     from rcode.theory.pair import Pair
@@ -22,7 +23,7 @@ def read(payload: memoryview, out: np.ndarray) -> None:
     from rcode.format.models.named import blocks
 
     reader = wire.Reader(payload)
-    blocks.read(*names.read(reader), reader.rest(), out)
+    blocks.read(Setup(*names.read(reader)), reader.rest(), out)
 
 
 def describe(payload: memoryview) -> str:

@@ -21,10 +21,15 @@ def _digits(value: float) -> tuple[int, int]:
     return int(mantissa or 0) * (-1 if sign else 1), int(exponent) + len(written) - len(mantissa)
 
 
+def _stored(choice: Any) -> list[dataclasses.Field[Any]]:
+    """All fields but the order and the discount, which stand in front of the stream."""
+    return [field for field in dataclasses.fields(choice) if not field.kw_only]
+
+
 def bits(choice: Any) -> int:
     """What `code` spends on a family or a predictor."""
     total = 0
-    for field in dataclasses.fields(choice):
+    for field in _stored(choice):
         value = getattr(choice, field.name)
         total += 1
         if value is not None and field.default is not False:
@@ -37,7 +42,7 @@ def bits(choice: Any) -> int:
 def code(stream: Stream, choice: Any) -> Any:
     """Write the fields of `choice`, or read those of its class. Returns what was coded."""
     coded: dict[str, Any] = {}
-    for field in dataclasses.fields(choice):
+    for field in _stored(choice):
         value = getattr(choice, field.name)
         if field.default is False:
             coded[field.name] = stream.bit(0.5, bool(value))
@@ -46,4 +51,4 @@ def code(stream: Stream, choice: Any) -> Any:
             mantissa = stream.integer(True, mantissa)
             exponent = stream.integer(True, exponent) if mantissa else 0
             coded[field.name] = float(f"{mantissa}e{exponent}")
-    return type(choice)(**coded)
+    return dataclasses.replace(choice, **coded)

@@ -28,17 +28,21 @@ def read(payload: memoryview, out: np.ndarray) -> None:
     from rcode.format.models.regions import scan
 
     reader = wire.Reader(payload)
-    neighbours, watched = (
-        tuple(reader.varint(out.size) for _ in range(reader.varint(most)))
-        for most in (MAX_NEIGHBOURS, MAX_WATCHED)
-    )
-    around = Neighbourhood(neighbours, watched, reader.varint(255))
+    neighbours, watched, _ = around = read_neighbourhood(reader, out.size)
     if 0 in neighbours or min(watched, default=0) < LEAST_WATCHED or out.dtype == bool:
         raise FormatError("the data is damaged: an image's neighbours are out of range")
     novel = np.empty(reader.varint(out.size), out.dtype)
     if novel.size:
         catalog.decode_nested(reader, novel)
     scan.decode(around, reader.rest(), novel, out)
+
+
+def read_neighbourhood(reader: wire.Reader, size: int) -> Neighbourhood:
+    neighbours, watched = (
+        tuple(reader.varint(size) for _ in range(reader.varint(most)))
+        for most in (MAX_NEIGHBOURS, MAX_WATCHED)
+    )
+    return Neighbourhood(neighbours, watched, reader.varint(255))
 
 
 def describe(payload: memoryview) -> str:

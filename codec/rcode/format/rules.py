@@ -1,0 +1,34 @@
+"""The rule by which each model gives its probabilities, in words. No stored byte depends on it."""
+
+from rcode.format import catalog, names, wire
+from rcode.format.catalog import Model
+
+_FORGETTING_KT = "Jeffreys (Krichevsky–Trofimov) counts that forget, from a parent context's odds"
+_RULES = {
+    Model.STORED: "none (stored)",
+    Model.ZSTD: "none (zstd)",
+    Model.LANES: "a Dirichlet mixture whose prior borrows from nearby contexts (in neither paper)",
+    Model.MIXING: "a logistic mix of Jeffreys, last-step and other predictors (in neither paper)",
+    Model.EDGES: _FORGETTING_KT,
+    Model.REGIONS: _FORGETTING_KT,
+    Model.PRIMED: "its prior's predictor",
+}
+
+
+def rule_of(model: Model, payload: memoryview) -> str:
+    """The rule that coded most of a block. It decodes nothing and does not import Numba."""
+    found = [(-1, "none (the header says it all)")]
+
+    def note(part: Model, own: memoryview, _: object) -> None:
+        found.append((len(own), _rule(part, own)))
+
+    with catalog.watching(note):
+        catalog.describe(model, payload)
+    return max(each for each in found if each[1])[1]
+
+
+def _rule(model: Model, payload: memoryview) -> str:
+    if model not in (Model.NAMED, Model.CONDITIONED):
+        return _RULES.get(model, "")
+    family, predictor = names.read(wire.Reader(payload))
+    return f"{predictor}, exactly, for the {family} family"
