@@ -64,10 +64,12 @@ def _lines(name: str, found: Info, verbose: bool) -> Iterator[str]:
             for number, block in enumerate(frame.blocks, number + 1):  # noqa: B020
                 sizes = messages.sizes(block.original_bytes, block.payload_bytes)
                 yield f"    block {number}: {sizes}, {block.description}"
+                yield f"      rule: {block.rule}"
             continue
-        models = Counter(block.description for block in frame.blocks)
-        for description, count in models.most_common(_MOST_MODELS):
+        models = Counter((block.description, block.rule) for block in frame.blocks)
+        for (description, rule), count in models.most_common(_MOST_MODELS):
             yield f"    {count:,} {'block' if count == 1 else 'blocks'}: {description}"
+            yield f"      rule: {rule}"
         if len(models) > _MOST_MODELS:
             yield "    and others, which -v lists"
     if len(shown) < len(found.frames):

@@ -247,3 +247,16 @@ def test_what_cannot_be_read_exactly_is_named(read):
     for text in ("[1 2 3]", "[[1], [2, 3]]"):
         with pytest.raises(ValueError, match="brackets"):
             read(text)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_pages_and_chunks_change_nothing(tmp_path, monkeypatch, ending):
+    rows = [f'"note {row}{ending * (row % 3)}é",{row % 5},{row * row - 9}' for row in range(300)]
+    rows[200:200] = ["", ",,"]
+    (path := tmp_path / "paged.csv").write_bytes(ending.join(["\ufeffname,a,b", *rows]).encode())
+    whole = read_numbers(path)
+    monkeypatch.setattr("rcode.analysis.readers.pages.PAGE_BYTES", 7)
+    monkeypatch.setattr("rcode.analysis.readers.tables.CHUNK_CELLS", 9)
+    values, description = read_numbers(path)
+    assert values.tolist() == [[row % 5, row * row - 9] for row in range(300)]
+    assert (values.dtype, description) == (whole.values.dtype, whole.description)

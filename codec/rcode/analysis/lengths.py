@@ -77,7 +77,7 @@ class Parts:
 def _of_lanes(payload: memoryview, values: np.ndarray) -> Lengths:
     recipe = recipes.read(wire.Reader(payload))
     encoding = machine.encode(recipe, values, traced=True)
-    width = recipe.tokens.alphabet if recipe.tokens else 2
+    width = int(encoding.trace[:, 1].max()) + 1
     counts, uses = np.zeros(recipe.contexts * width, np.int64), np.zeros(2**16, np.int64)
     for start in range(0, len(encoding.trace), _CHUNK):
         contexts, tokens = encoding.trace[start : start + _CHUNK].T

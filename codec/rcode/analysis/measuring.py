@@ -10,6 +10,7 @@ import numpy as np
 
 from rcode.analysis import arrays, lengths, max_level, outside, pairs
 from rcode.analysis.figures import Report
+from rcode.analysis.readers import mapped
 from rcode.api import conditioning, files, saving
 from rcode.api.conditioning import Conditions
 from rcode.encoder.choice import Settings
@@ -65,7 +66,7 @@ def _under_level(data: Any, settings: Settings, threads: int | None) -> Report:
 
         def write(part: bytes) -> None:
             file.write(part)
-            arrays.release(data)
+            mapped.release(data)
 
         saving.write_data(data, write, settings, threads)
         size = file.tell()
@@ -132,7 +133,7 @@ def _under_pair(array: np.ndarray, is_bytes: bool, conditions: Conditions) -> Re
     def count(part: bytes) -> None:
         nonlocal size
         size += len(part)
-        arrays.release(array)
+        mapped.release(array)
 
     conditioning.write_values(array, is_bytes, count, Settings(named=measured))
     if is_bytes and not conditions.are_given:  # `compress` looks for numbers in them

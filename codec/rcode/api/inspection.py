@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rcode.api import files
-from rcode.format import catalog
+from rcode.format import catalog, rules
 from rcode.format.container import reading
 from rcode.format.container.block import Block, Form
 from rcode.format.container.header import Header
@@ -20,6 +20,7 @@ class BlockInfo(NamedTuple):
     description: str
     original_bytes: int
     payload_bytes: int
+    rule: str  # that gave the probabilities for most of the block
 
 
 class FrameInfo(NamedTuple):
@@ -91,4 +92,5 @@ def _block_info(block: Block, payload: memoryview) -> BlockInfo:
     description = catalog.describe(block.model, payload)
     if block.form == Form.CHAINED:
         description += ", repeating the block before"
-    return BlockInfo(block.model.name.lower(), description, block.size, len(payload))
+    rule = rules.rule_of(block.model, payload)
+    return BlockInfo(block.model.name.lower(), description, block.size, len(payload), rule)

@@ -78,7 +78,7 @@ def _as_header(lines: Lines, at: int, columns: Columns) -> Header | None:
 
 def _header_of_numbers(lines: Lines, at: int, columns: Columns) -> Header | None:
     """The first row, if it is years or pandas' column numbers, or has an empty corner."""
-    first, second = map(columns.split, (lines.texts[at : at + 2] * 2)[:2])
+    first, second = map(columns.split, (list(lines.texts[at : at + 2]) * 2)[:2])
     numbered = first[1:] == [str(number) for number in range(columns.width - 1)]
     cornered = not first[0] and second[0] and (numbered or 0 not in columns.numeric)
     stepped = _in_steps(first[1:]) and not _in_steps(second[1:])

@@ -2,29 +2,27 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
+from rcode.analysis.readers.mapped import Data
 from rcode.analysis.readers.numbers import counted
+from rcode.analysis.readers.pages import Paged, Pages
 
 SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 2**17
 LEAST_SAMPLE_LINES = 5
 MAIN_SECTION = 0.9  # the share of the lines that makes one section of a file its data
 
-_EMPTY = ' \t,;|"\x1a\u00a0\ufeff'
 _COMMENT = re.compile(r"\s*(%|#(?![A-Z/0]+[!?]|N/A))")  # but no spreadsheet's #DIV/0!
 _HEADING = re.compile(r"\$\w+:|\[[^\W\d][\w ]*\]|<<[\w ]+>>")  # as instruments write them
-_CELL = r'(?:"(?:[^"]|"")*"|[^",;\t|]*)'
-_OPEN_QUOTE = re.compile(rf'(?:{_CELL}[,;\t|])*+"(?:[^"]|"")*+')
 
 
 class Lines(NamedTuple):
     """`total` counts the lines of the whole file that are not empty."""
 
-    texts: list[str]
-    numbers: np.ndarray
+    texts: Sequence[str]
+    numbers: Sequence[int]
     total: int
 
     def cut(self, start: int, stop: int) -> "Lines":
@@ -34,7 +32,7 @@ class Lines(NamedTuple):
         """Evenly spaced lines. Comments are among them only if there is little else."""
         length = len(self.texts[len(self.texts) // 2]) + 1
         count = min(SAMPLE_LINES, max(SAMPLE_CHARACTERS // length, LEAST_SAMPLE_LINES))
-        texts = self.texts[:: max(len(self.texts) // count, 1)]
+        texts = list(self.texts[:: max(len(self.texts) // count, 1)])
         uncommented = [text for text in texts if not is_comment(text)]
         return uncommented if len(uncommented) > 1 else texts
 
@@ -43,7 +41,7 @@ class Lines(NamedTuple):
         return [f"{counted(self.total - used, 'other line')} skipped"] * (used < self.total)
 
     def span(self) -> str:
-        first, last = self.numbers[[0, -1]]
+        first, last = self.numbers[0], self.numbers[-1]
         return f"line {first}" if first == last else f"lines {first}–{last}"
 
 
@@ -51,15 +49,12 @@ def is_comment(line: str) -> bool:
     return bool(_COMMENT.match(line))
 
 
-def split_lines(text: str) -> Lines:
-    """Split a text whose lines end in a newline. Rows of nothing but separators are empty too."""
-    texts = text.split("\n")
-    if '"' in text:
-        _join_quoted(texts)
-    filled = [bool(line.strip(_EMPTY)) for line in texts]
-    if not any(filled):
+def split_lines(data: Data) -> Lines:
+    pages = Pages(data)
+    if not pages.filled:
         raise ValueError("the file is empty")
-    return Lines(list(itertools.compress(texts, filled)), np.flatnonzero(filled) + 1, sum(filled))
+    places = range(pages.filled)
+    return Lines(Paged(pages, places, False), Paged(pages, places, True), pages.filled)
 
 
 def main_section(lines: Lines) -> Lines:
@@ -74,16 +69,3 @@ def main_section(lines: Lines) -> Lines:
     return (
         lines.cut(heading + 1, stop) if stop - heading - 1 >= MAIN_SECTION * lines.total else lines
     )
-
-
-def _join_quoted(texts: list[str]) -> None:
-    """Move the rest of each quoted cell that spans lines up to the line where it begins."""
-    opening = None
-    for at, text in enumerate(texts):
-        if text.count('"') % 2 == 0:
-            continue
-        if opening is not None:
-            texts[opening : at + 1] = [" ".join(texts[opening : at + 1])] + [""] * (at - opening)
-            opening = None
-        elif _OPEN_QUOTE.fullmatch(text):
-            opening = at

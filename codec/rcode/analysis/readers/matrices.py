@@ -26,7 +26,7 @@ def lacks_banner(lines: Lines) -> bool:
     if sizes[2:] != [str(count)] or not count or not "".join(sizes).isdecimal():
         return False
     try:
-        places = np.loadtxt(lines.texts[start + 1 :], np.int64, usecols=(0, 1), ndmin=2)
+        places = np.loadtxt(iter(lines.texts[start + 1 :]), np.int64, usecols=(0, 1), ndmin=2)
     except ValueError:
         return False
     return bool(((places >= 1) & (places <= list(map(int, sizes[:2])))).all())

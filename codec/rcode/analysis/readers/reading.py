@@ -2,21 +2,18 @@
 
 import contextlib
 import io
-import json
 import math
 import os
 import re
-import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from rcode.analysis.readers import matrices, tables
-from rcode.analysis.readers.headers import HEADER_LINES
-from rcode.analysis.readers.lines import Lines, main_section, split_lines
+from rcode.analysis.readers import mapped, matrices, text
+from rcode.analysis.readers.mapped import Data
 from rcode.analysis.readers.numbers import Numbers, counted, extent, find_column, listed, tidied
 from rcode.encoder import dump, npy
 from rcode.encoder.files import netpbm
@@ -35,10 +32,6 @@ _UNREAD = {
     (b"\x89PNG", b"II*\0", b"MM\0*", b"\xff\xd8\xff"): "PNG, TIFF or JPEG: save it as .npy or PGM",
 }
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_BITS = re.compile(r"[01\s]+")
-_BIT_STRING = re.compile(r"[01]{8}")
-_OTHER_NUMBER = re.compile(r"[01\s]*[2-9]")
-_LIST = re.compile(r"\s*\[[-+\d\s.,eE\[\]]*")
 
 
 def read_numbers(
@@ -48,21 +41,22 @@ def read_numbers(
 
     Raises ValueError, naming the cause, where the file could be read in more than one way.
     """
-    data = sys.stdin.buffer.read() if str(path) == "-" else Path(path).read_bytes()
+    data = mapped.file_at(path)
+    head = data[:HEAD_BYTES]
     if raw is not None:
         numbers = _read_raw(data, raw)
-    elif data.startswith(npy.MAGIC):
+    elif head.startswith(npy.MAGIC):
         numbers = _read_npy(data, "a .npy array")
-    elif data.startswith(b"PK\3\4"):
+    elif head.startswith(b"PK\3\4"):
         numbers, column = _read_npz(data, column)
-    elif image := netpbm.read_header(data):
+    elif image := netpbm.read_header(head):
         numbers = _read_image(data, image)
-    elif kinds := [kind for magic, kind in _UNREAD.items() if data.startswith(magic)]:
+    elif kinds := [kind for magic, kind in _UNREAD.items() if head.startswith(magic)]:
         raise ValueError(f"the file is {kinds[0]}, or give --dtype if it is raw")
-    elif len(_CONTROL.findall(data[:HEAD_BYTES])) > MOST_CONTROLS * len(data[:HEAD_BYTES]):
+    elif len(_CONTROL.findall(head)) > MOST_CONTROLS * len(head):
         numbers = _read_dump(data)
     else:
-        numbers, column = _read_text(data, column)
+        numbers, column = text.read(data, column)
 
     values, description = numbers if column is None else _picked(numbers, column)
     if values.dtype.names:
@@ -92,7 +86,7 @@ def _described(values: np.ndarray, source: str) -> Numbers:
     return Numbers(values, f"data: {extent(values)} of {values.dtype.name}, {source}")
 
 
-def _rows(data: bytes, view: View) -> np.ndarray:
+def _rows(data: Data, view: View) -> np.ndarray:
     """All of the view's rows, which must end where the file does."""
     rows = rows_in(view, len(data)) if view.rows is None else view.rows
     size = view.start + rows * view.row_bytes
@@ -107,14 +101,14 @@ def _rows(data: bytes, view: View) -> np.ndarray:
     return stored.view(view.dtype).reshape(rows, *view.row_shape)
 
 
-def _read_raw(data: bytes, raw: RawLayout) -> Numbers:
+def _read_raw(data: Data, raw: RawLayout) -> Numbers:
     rows = raw.shape[0] if raw.shape and raw.shape[0] >= 0 else None
     if not raw.bits:
         return _described(_rows(data, View(raw.value_dtype, raw.row_shape, rows=rows)), "as given")
     bits = np.unpackbits(np.frombuffer(data, np.uint8)).view(bool)
     row_bits = math.prod(raw.row_shape)
     runs_on = rows is not None and math.ceil(rows * row_bits / 8) == len(data)
-    if not runs_on and (padding := raw.padding_bits(data)):
+    if not runs_on and (padding := raw.padding_bits(data[:])):
         width = raw.row_shape[-1]
         bits = _rows(data, View(raw.value_dtype, (width,), packed=True)).reshape(-1)
         source = f"as given, with {counted(padding, 'bit')} of padding after every {width}"
@@ -126,8 +120,12 @@ def _read_raw(data: bytes, raw: RawLayout) -> Numbers:
     return _described(bits[: rows * row_bits].reshape(rows, *raw.row_shape), source)
 
 
-def _read_npy(data: bytes, source: str) -> Numbers:
-    header, layout = npy.read_header(io.BytesIO(data))
+def _as_file(data: Data) -> Any:
+    return io.BytesIO(data) if isinstance(data, bytes) else data
+
+
+def _read_npy(data: Data, source: str) -> Numbers:
+    header, layout = npy.read_header(_as_file(data))
     if layout is None or not layout.dtype.itemsize:
         raise ValueError("the .npy header is damaged, or the array holds Python objects")
     count = math.prod(layout.shape)
@@ -138,7 +136,7 @@ def _read_npy(data: bytes, source: str) -> Numbers:
     return _described(values.reshape(layout.shape, order="F" if layout.is_fortran else "C"), source)
 
 
-def _read_npz(data: bytes, column: str | int | None) -> tuple[Numbers, str | int | None]:
+def _read_npz(data: Data, column: str | int | None) -> tuple[Numbers, str | int | None]:
     """The archive's only array, or the one that `column` names; and `column` if it is unused."""
     with _archive_errors():
         archive = zipfile.ZipFile(io.BytesIO(data))
@@ -170,22 +168,24 @@ def _archive_errors() -> Iterator[None]:
         raise ValueError(f"the archive cannot be read: {error}") from None
 
 
-def _read_image(data: bytes, image: netpbm.Image) -> Numbers:
+def _read_image(data: Data, image: netpbm.Image) -> Numbers:
     view = image.view
     shape = (view.rows or 0, *view.row_shape)
     if not image.is_plain:
         size = view.start + shape[0] * view.row_bytes
         return _described(_rows(data[:size] + data[size:].strip(), view), "an image")
     raster = re.sub(rb"#[^\r\n]*", b"", data[view.start :]).decode("latin1")
-    if not (_BITS if view.packed else re.compile(r"[0-9\s]+")).fullmatch(raster):
+    if not (text.BITS if view.packed else re.compile(r"[0-9\s]+")).fullmatch(raster):
         raise ValueError("the image's pixels are not all numbers")
-    values = _bits(raster) if view.packed else tidied(np.fromstring(raster, np.int64, sep=" "))
+    values = (
+        text.bits_of(raster) if view.packed else tidied(np.fromstring(raster, np.int64, sep=" "))
+    )
     if values.size != math.prod(shape):
         raise ValueError(f"the image should have {math.prod(shape):,} values, not {values.size:,}")
     return _described(values.reshape(shape), "an image")
 
 
-def _read_dump(data: bytes) -> Numbers:
+def _read_dump(data: Data) -> Numbers:
     block = np.frombuffer(data, np.uint8)
     view = dump.guess_view(block)
     if view is None:
@@ -198,63 +198,3 @@ def _read_dump(data: bytes) -> Numbers:
         values = values.reshape(-1, *view.row_shape)
     source = f"a guess ({view.dtype.str} from byte {view.start}) that --dtype and --shape override"
     return _described(values, source)
-
-
-def _read_text(data: bytes, column: str | int | None) -> tuple[Numbers, str | int | None]:
-    """The text's numbers, and `column` if it is yet to be picked."""
-    content = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
-    if _LIST.fullmatch(content):
-        return _read_list(content), column
-    lines = split_lines(content)
-    for at, text in enumerate(lines.texts[:HEADER_LINES]):
-        if matrices.is_banner(text):
-            return matrices.read_market(lines.cut(at, lines.total)), column
-    if column is None and matrices.lacks_banner(lines):
-        raise ValueError(
-            "the file looks like a Matrix Market matrix without its first line: add"
-            " '%%MatrixMarket matrix coordinate real general', or pick a --column of the table"
-        )
-    lines = main_section(lines)
-    if _are_bit_strings(lines):
-        return _read_bit_strings(lines), column
-    return tables.read(lines, column), None
-
-
-def _read_list(content: str) -> Numbers:
-    try:
-        values = tidied(np.array(json.loads(content)))
-    except (ValueError, TypeError, RecursionError):
-        raise ValueError(
-            "the numbers are in brackets, but are no JSON list with rows of one length: "
-            "save them as CSV"
-        ) from None
-    return Numbers(values, f"data: {extent(values)}, a JSON list")
-
-
-def _are_bit_strings(lines: Lines) -> bool:
-    """Short runs are decimal numbers, unless some begin with 0 and none has a digit above 1."""
-    sample = [text.strip() for text in lines.sample()]
-    runs = list(filter(_BITS.fullmatch, sample))
-    has_leading_zero = any(run.startswith(("00", "01")) for run in runs)
-    if not has_leading_zero or any(map(_OTHER_NUMBER.match, lines.texts)):
-        runs = list(filter(_BIT_STRING.match, runs))
-    return 2 * sum(map(len, runs)) > sum(map(len, sample))
-
-
-def _read_bit_strings(lines: Lines) -> Numbers:
-    is_bits = np.array([bool(_BITS.fullmatch(text)) for text in lines.texts])
-    start, last = np.flatnonzero(is_bits)[[0, -1]]
-    for at in np.flatnonzero(~is_bits):
-        if start < at < last or lines.texts[at].lstrip().startswith(("00", "01", "10", "11")):
-            raise ValueError(f"line {lines.numbers[at]} holds more than the digits 0 and 1")
-    body = lines.cut(start, last + 1)
-    rows = ["".join(text.split()) for text in body.texts]
-    bits = _bits("".join(rows))
-    if len(rows) > 1 and len(set(map(len, rows))) == 1:
-        bits = bits.reshape(len(rows), -1)
-    notes = [f"data: {extent(bits)} in {body.span()}, a bit a digit", *lines.skipped(len(rows))]
-    return Numbers(bits, "; ".join(notes))
-
-
-def _bits(digits: str) -> np.ndarray:
-    return np.frombuffer("".join(digits.split()).encode(), np.uint8) == ord("1")

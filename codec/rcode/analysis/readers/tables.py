@@ -2,12 +2,13 @@
 
 import contextlib
 import itertools
+import tempfile
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from rcode.analysis.readers import cells
+from rcode.analysis.readers import cells, mapped
 from rcode.analysis.readers.cells import is_number
 from rcode.analysis.readers.columns import Columns, find_body, find_columns, parse_row
 from rcode.analysis.readers.headers import find_header, is_index
@@ -40,7 +41,9 @@ def read(lines: Lines, column: str | int | None) -> Numbers:
     numbers = [row[at] for row in rows for at in data if is_number(row[at])]
     point = cells.find_decimal_point(numbers, columns.dialect.separator)
     columns = columns._replace(dialect=columns.dialect._replace(decimal_point=point))
-    values = np.concatenate(list(_parse(body, columns, data, header and lines.texts[header.at])))
+    values, row_count, losses = _gathered(
+        _parse(body, columns, data, header and lines.texts[header.at])
+    )
 
     labels = sorted(set(range(columns.width)).difference(data))
     notes = [_listed_columns(data, names)]
@@ -48,14 +51,32 @@ def read(lines: Lines, column: str | int | None) -> Numbers:
         role = "labels" if column is None else "not used"
         notes.append(f"{role}: {_listed_columns(labels, names)}")
     notes.append(f"header: line {lines.numbers[header.at]}" if header else "no header")
-    notes += lines.skipped(len(values) + bool(header))
-    if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
-        notes.append(f"{counted(int(missing.sum()), 'missing value')} left out")
-        values = values[~missing]
-    if values.dtype.kind == "f" and (abs(values) >= EXACT_FLOATS).any():
-        notes.append("values rounded to float64")
-    values = tidied(values.reshape(-1) if 1 in values.shape else values)
+    notes += lines.skipped(row_count + bool(header)) + losses
+    if values.size == row_count * len(data) and 1 not in (row_count, len(data)):
+        values = values.reshape(row_count, len(data))
     return Numbers(values, f"data: {extent(values)} in {body.span()}, {'; '.join(notes)}")
+
+
+def _gathered(chunks: Iterator[np.ndarray]) -> tuple[np.ndarray, int, list[str]]:
+    """The values that are not missing, in one dtype; the number of rows; and notes on any loss."""
+    rows = missing = 0
+    extremes, has_fractions = [], False
+    with tempfile.TemporaryFile() as file:  # the dtype is known only after the last chunk
+        for chunk in chunks:
+            values = tidied(chunk[~np.isnan(chunk)]) if chunk.dtype.kind == "f" else chunk
+            rows, missing = rows + len(chunk), missing + chunk.size - values.size
+            if values.size:
+                np.save(file, values)
+                extremes.append(np.array([values.min(), values.max()]))
+                has_fractions |= values.dtype.kind == "f"
+        ends = np.concatenate(extremes or [np.empty(0)])
+        dtype = ends.dtype if has_fractions else tidied(ends).dtype
+        file.seek(0)
+        values = mapped.joined((np.load(file) for _ in extremes), dtype)
+    notes = [f"{counted(missing, 'missing value')} left out"] * bool(missing)
+    if dtype.kind == "f" and (abs(ends) >= EXACT_FLOATS).any():
+        notes.append("values rounded to float64")
+    return values, rows, notes
 
 
 def _listed_columns(indices: list[int], names: list[str]) -> str:
@@ -69,7 +90,7 @@ def _parse(
     step = max(CHUNK_CELLS // columns.width, 1)
     for start in range(0, len(body.texts), step):
         chunk = body.cut(start, start + step)
-        values = _load(chunk.texts, columns, data)
+        values = _load(list(chunk.texts), columns, data)
         if values is None:
             rows = [
                 parse_row(chunk, at, columns, data)
