@@ -15,7 +15,10 @@ PLAINLY_READ = [
     name
     for name, (arguments, _) in CASES.items()
     if arguments[0] == Packing.DEFLATE
-    and (len(arguments[1]) < 10_000 or name.endswith(("flush", "zlib-0", "ng-5", "deflate-5")))
+    and (
+        len(arguments[1]) < 10_000
+        or name.endswith(("flush", "zlib-0", "zlib-1", "ng-5", "deflate-5"))
+    )
 ]
 
 

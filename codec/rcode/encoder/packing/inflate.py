@@ -24,7 +24,7 @@ from rcode.format.packing.matcher import LITERAL
 from rcode.format.packing.parameters import LONGEST
 from rcode.format.packing.trees import FEW_ZEROS, MANY_ZEROS, REPEATS, RUN_SYMBOL_ORDER, Trees
 from rcode.kernels.jit import helper, inline, kernel
-from rcode.kernels.vector import load, load_scalar_as, rarely, store
+from rcode.kernels.vector import either, load, load_scalar_as, rarely, store
 
 # A table entry is symbol << 4 | length. The long codes that share their first bits have a table
 # of their own, and in the main one an entry of its place and no length.
@@ -151,15 +151,15 @@ def _fill_tables(state: State, kind: int, trees: Trees) -> bool:
 
 
 @inline
-def copy_match(plain: np.ndarray, position: int, distance: int, length: int) -> None:
+def _copy_match(plain: np.ndarray, position: int, distance: int, length: int) -> None:
     """May write up to 31 bytes too many."""
     end = position + length
-    while rarely(distance < 32) and position < end:
+    while True:
         store(plain, position, load(plain, position - distance, 32))
-        position, distance = position + distance, 2 * distance
-    while position < end:
-        store(plain, position, load(plain, position - distance, 32))
-        position += 32
+        position += min(distance, 32)
+        if position >= end:
+            return
+        distance = either(distance < 32, 2 * distance, distance)
 
 
 @helper
@@ -195,7 +195,7 @@ def _read_tokens(state: State, data: np.ndarray, plain: np.ndarray, tokens: np.n
             source = position - distance
             if rarely((cursor + used > end) | (position + length > limit) | (source < floor)):
                 break
-            copy_match(plain, position, distance, length)
+            _copy_match(plain, position, distance, length)
             token, earliest = (distance << 16) | length, min(earliest, source)
         store(tokens, count, np.uint32(token))
         cursor, position, count = cursor + used, position + length, count + 1

@@ -27,6 +27,7 @@ _AHEAD = 512  # where every position enters its chain, a tight loop enters this 
 _MOST_ADAPTED = 9  # libdeflate never asks for more of a match
 _LOOKAHEAD = 262  # zlib-ng looks at the next match only with more bytes than this left
 _MOST_EXTENDED = 256
+_SHALLOW = 4
 
 _REGISTERS = (
     "position",
@@ -278,6 +279,44 @@ def _predict(matcher: Matcher, plain: np.ndarray, position: int) -> int:
     return token
 
 
+@inline
+def _is_shallow(matcher: Matcher) -> bool:
+    """Whether the parameters are like those of zlib's level 1."""
+    is_plain = matcher.parse == GREEDY and not (
+        matcher.multiplier or matcher.triples or matcher.hops
+    )
+    is_short = matcher.depth == _SHALLOW and matcher.nice == 8 and matcher.most_inserted <= _SHALLOW
+    return is_plain and is_short and matcher.shortest == 3 and matcher.far == WINDOW
+
+
+@inline
+def _predict_shallow(matcher: Matcher, plain: np.ndarray, position: int) -> int:
+    """As `_predict`, without the branches on which so short a search spends most of its time."""
+    bits, inserted, candidate = matcher.hash_bits, matcher.inserted, position
+    for back in range(_SHALLOW - 1, -1, -1):
+        place = position - back
+        key = _rolled(plain, place, bits) & LOW
+        head, is_new = int64(matcher.heads[key]), place >= inserted
+        candidate = either(place - head <= WINDOW, head, place) & LOW
+        matcher.links[either(is_new, place, position + 1) & LOW] = candidate
+        matcher.heads[key] = either(is_new, place, head)
+    matcher.inserted = position + 1
+    wanted, reach = load_scalar_as(plain, position, np.int64), position - matcher.floor
+    best, found, distance, is_open = 2, 0, 0, True
+    for rank in range(_SHALLOW):
+        further = (position - candidate) & LOW
+        is_open &= further > distance
+        is_open &= further <= min(matcher.reach + matcher.slack * (rank == 0), reach)
+        distance = either(is_open, further, 0)
+        length = lowest_one(wanted ^ load_scalar_as(plain, position - distance, np.int64)) >> 3
+        is_longer = is_open & (length > best)
+        best, found = either(is_longer, length, best), either(is_longer, distance, found)
+        candidate = int64(matcher.links[candidate])
+    if best == 8:
+        best = common_length(plain, position, found, min(LONGEST, matcher.end - position))
+    return either(found > 0, (found << 16) | best, LITERAL)
+
+
 @helper
 def follow(
     matcher: Matcher, plain: np.ndarray, tokens: np.ndarray, index: int, stop: int, miss: int
@@ -287,15 +326,22 @@ def follow(
     With a negative `miss` it stops at the first token that differs. Otherwise it fills the
     tokens in, and stops at the index `miss`.
     """
-    position, matcher.missed = matcher.position, 0
+    position, matcher.missed, is_shallow = matcher.position, 0, _is_shallow(matcher)
     while index < stop and position < matcher.end:
-        token = _predict(matcher, plain, position)
+        is_inside = _SHALLOW <= position < matcher.end - 8
+        if is_shallow and is_inside and 0 <= position - matcher.inserted < _SHALLOW:
+            token = _predict_shallow(matcher, plain, position)
+        else:
+            token = _predict(matcher, plain, position)
         if token != tokens[index] if miss < 0 else index == miss:
             matcher.missed = token
             break
-        tokens[index] = token
-        pass_over(matcher, position, token & LOW)
-        position += token & LOW
+        if miss >= 0:
+            tokens[index] = token
+        # Loaded anew, so that where tokens are known the next search need not wait for this one.
+        length = int64(load_scalar_as(tokens, index, np.uint16))
+        pass_over(matcher, position, length)
+        position += length
         index += 1
     matcher.position = position
     return index
