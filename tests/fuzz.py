@@ -20,6 +20,7 @@ from unittest import mock
 import click
 import numpy as np
 
+import fuzz_layout
 import packed
 import packing_specimens
 import rcode
@@ -43,6 +44,8 @@ from rcode_cli import damage
 MOST_SEED_BYTES = 1500
 # Some models skip most of their values, and have no smaller specimens.
 MOST_SEED_VALUES = {
+    Model.LAYOUT: 9000,
+    Model.ENTRIES: 9000,
     Model.EDGES: 40_000,
     Model.REGIONS: 5000,
     Model.SPARSE: 100_000,
@@ -239,6 +242,7 @@ def targets(folder, blobs):
         "unpack": (unpack_and_rebuild, packings),
         "primed": (decode_primed, primed),
         "prior": (use_prior, primed),
+        **fuzz_layout.targets(mutated, blobs),
         "frames": (parse_frames, frames),
         "segments": (cut_into_segments, inputs),
         "read_numbers": (partial(read_file, Path(folder, "input")), inputs),
@@ -317,7 +321,7 @@ def main(names, inputs, first, quick):
         known = targets(folder, blobs)
         warnings.simplefilter("error", RuntimeWarning)
         warnings.simplefilter("ignore", rcode.UnfinishedWarning)
-        names = names or [name for name in known if not (quick and name == "round_trip")]
+        names = names or [name for name in known if not (quick and name.startswith("round_trip"))]
         failures = sum(run(name, *known[name], range(first, first + inputs)) for name in names)
     raise SystemExit(bool(failures))
 

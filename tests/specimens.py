@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+import layout_specimens
 import rcode
 from blocks import saved
 from frames import in_blocks, npy_bytes
@@ -310,6 +311,7 @@ def specimens():
         of_frames,
         of_matrices,
         of_inputs,
+        partial(layout_specimens.of_layouts, by_model),
     ):
         yield from group()
 

@@ -51,6 +51,7 @@ def compress(
         conditions.settings() if conditions else saving.settings_for(level, family, predictor)
     )
     raw = options.raw_layout(dtype, shape, bits)
+    messages.explain_missing_libraries(not shared["quiet"])
     transfer.run(transfer.Request(**shared), _Compressing(settings, threads, raw, conditions))
 
 

@@ -42,6 +42,19 @@ def explain_compiling(is_wanted: bool = True) -> None:
     on_compile[:] = [_say_compiling] if is_wanted and sys.stderr.isatty() else []
 
 
+def explain_missing_libraries(is_wanted: bool = True) -> None:
+    """Say once what to install, if a file's format needs a library that is not there."""
+    from rcode.encoder.files.locating import missing_words, on_missing
+
+    unsaid = threading.Lock()
+
+    def explain(format_name: str, library: str) -> None:
+        if unsaid.acquire(blocking=False):
+            say(f"{missing_words(format_name, library)}; without it they are coded as bytes")
+
+    on_missing[:] = [explain] * is_wanted
+
+
 def _say_compiling() -> None:
     if _unexplained.acquire(blocking=False):
         click.echo(ERASE_LINE, err=True, nl=False)  # a progress bar may be there

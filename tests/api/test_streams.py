@@ -12,8 +12,8 @@ import pytest
 
 import rcode
 from frames import Pipe, assert_identical, counts, flipped, noise, npy_bytes, small_blocks
-from rcode.encoder import dispatch
-from rcode.encoder.files import segments
+from rcode.encoder import arrays
+from rcode.encoder.files import excerpts, unmarked
 
 
 @pytest.fixture
@@ -29,7 +29,8 @@ def test_text_is_written_appended_and_read_by_line(path):
         assert list(file) == ["α,1\n", "β,2\n"]
 
 
-def test_many_writes_make_one_frame(path):
+def test_many_writes_make_one_frame(path, monkeypatch):
+    monkeypatch.setattr(unmarked, "BINARY_BYTES", 800)
     data = noise(5000).tobytes()
     with small_blocks(100), rcode.open(path, "wb") as file:
         for start in range(0, len(data), 70):
@@ -158,13 +159,13 @@ def test_a_file_that_takes_a_little_at_a_time_gets_everything():
 def test_an_array_keeps_its_shape_over_many_writes(path, monkeypatch):
     rates = np.random.default_rng(0).gamma(0.5, 9, 37)
     data = npy_bytes(np.random.default_rng(1).poisson(rates, (3000, 37)).astype(np.uint16))
-    monkeypatch.setattr(segments, "SEGMENT_BYTES", 2**14)
-    encode = mock.Mock(wraps=dispatch.encode_bytes)
-    monkeypatch.setattr(dispatch, "encode_bytes", encode)
+    monkeypatch.setattr(excerpts, "BLOCK_BYTES", 2**14)
+    encode = mock.Mock(wraps=arrays.encode)
+    monkeypatch.setattr(arrays, "encode", encode)
     with small_blocks(2**12), rcode.open(path, "wb") as file:
         for start in range(0, len(data), 999):
             file.write(data[start : start + 999])
-    assert {call.args[2].row_shape for call in encode.call_args_list} == {(37,)}
+    assert {call.args[0].shape[1:] for call in encode.call_args_list} == {(37,)}
     assert rcode.decompress(path.read_bytes()) == data
 
 

@@ -47,10 +47,6 @@ class Appender:
         self._frame: GrowingFrame | None = None
 
     @property
-    def is_in_frame(self) -> bool:
-        return self._frame is not None
-
-    @property
     def is_usable(self) -> bool:
         """After an error the file must not be finished, or it would pass for whole.
 

@@ -11,6 +11,7 @@ from rcode.encoder import named, split, writing
 from rcode.encoder.choice import Settings
 from rcode.encoder.files import netpbm
 from rcode.encoder.files.raw import RawLayout
+from rcode.encoder.files.stores import rejoined
 from rcode.encoder.named import naming
 from rcode.format import supplied
 from rcode.format.container import npy
@@ -67,7 +68,7 @@ class Conditions(NamedTuple):
 
     def write_file(self, stream: BinaryIO, write: writing.Write, raw: RawLayout | None) -> None:
         head, settings = stream.read(HEAD_BYTES), self.settings()
-        stream = writing.rejoined(head, stream)
+        stream = rejoined(head, stream)
         if raw or not holds_symbols(self.pair(), head):
             return writing.write_file(stream, write, settings, 1, raw)
         size = split.most_values(np.dtype(np.uint8), settings)

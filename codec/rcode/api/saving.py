@@ -13,6 +13,7 @@ import numpy as np
 from rcode.api import atomic, files, gate, slabs, sparse
 from rcode.encoder import plain, writing
 from rcode.encoder.choice import Settings
+from rcode.encoder.files.stores import as_file
 from rcode.format.container import mappings
 from rcode.format.container.block import Form
 from rcode.format.container.header import Header, Kind
@@ -90,7 +91,7 @@ def write_data(data: Any, write: writing.Write, settings: Settings, threads: int
     if type(data) is np.ndarray:
         writing.write_array(data, write, settings, threads)
     elif _is_bytes_like(data):
-        writing.write_file(writing.rejoined(files.flat_bytes(data)), write, settings, threads, None)
+        writing.write_file(as_file(files.flat_bytes(data)), write, settings, threads, None)
     else:
         _write_values(data, write, settings, threads)
 

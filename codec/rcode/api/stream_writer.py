@@ -11,8 +11,8 @@ from rcode.api.appending import Appender, interrupt_postponed
 from rcode.api.destination import Destination
 from rcode.encoder import split, writing
 from rcode.encoder.choice import Settings
-from rcode.encoder.files.segments import segments
-from rcode.encoder.view import View
+from rcode.encoder.files.feeding import Feeder
+from rcode.encoder.files.stores import as_file
 from rcode.format.container.header import Header, Kind
 
 
@@ -33,7 +33,7 @@ class StreamWriter(io.BufferedIOBase):
         self._appender = Appender(destination, settings, threads)
         self._is_text = is_text
         self._pending = bytearray()
-        self._pending_view: View | None = None  # of an array or image that has begun
+        self._feeder: Feeder | None = None  # once a frame is too long to be held
         self._position = 0
 
     def writable(self) -> bool:
@@ -65,7 +65,7 @@ class StreamWriter(io.BufferedIOBase):
                 for start in range(0, len(view), split.BLOCK_BYTES):
                     self._pending += view[start : start + split.BLOCK_BYTES]
                     if len(self._pending) >= split.BLOCK_BYTES:
-                        self._code_pending(self._appender, keep_last=True)
+                        self._feed(self._appender, is_ending=False)
         self._position += len(view)
         return len(view)
 
@@ -75,10 +75,10 @@ class StreamWriter(io.BufferedIOBase):
         if not appender or not appender.is_usable:
             return
         with appender.guarded():
-            if appender.is_in_frame:
-                self._code_pending(appender, keep_last=False)
+            if self._feeder:
+                self._feed(appender, is_ending=True)
             elif self._pending:
-                stream, self._pending = writing.rejoined(self._pending), bytearray()
+                stream, self._pending = as_file(self._pending), bytearray()
                 writing.write_file(
                     stream, appender.destination.write, appender.settings, appender.threads, None
                 )
@@ -89,16 +89,19 @@ class StreamWriter(io.BufferedIOBase):
             return super().close()
         with contextlib.closing(self._appender) as appender, interrupt_postponed():
             is_wanted = self._position or not appender.spares_old_file
-            super().close()
+            try:
+                super().close()
+            finally:
+                if self._feeder:
+                    self._feeder.abort()
             if is_wanted and appender.is_usable:
                 appender.finish()
 
-    def _code_pending(self, appender: Appender, keep_last: bool) -> None:
-        found = list(segments(writing.rejoined(self._pending), begun=self._pending_view))
-        # The last segment was cut where the writes stopped, perhaps within a line or a row.
-        kept = found.pop() if keep_last and len(found) > 1 else None
-        self._pending = bytearray(kept.data.data if kept else b"")
-        self._pending_view = kept.view if kept else None
-        frame = appender.frame(Header(Kind.BYTES), is_ending=not keep_last)
-        for segment in found:
-            frame.add_segment(segment)
+    def _feed(self, appender: Appender, is_ending: bool) -> None:
+        feeder = self._feeder = self._feeder or Feeder()
+        data, self._pending = self._pending, bytearray()
+        for fed in [data] * bool(data) + [bytearray()] * is_ending:
+            for segment in feeder.feed(fed):
+                appender.frame(Header(Kind.BYTES), is_ending).add_segment(segment)
+        if is_ending:
+            self._feeder = None

@@ -1,19 +1,18 @@
 """Writes frames."""
 
-import io
 import itertools
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import BinaryIO, Self, cast
+from typing import BinaryIO, Self
 
 import numpy as np
 
-from rcode.encoder import arrays, chaining, dispatch, npy, split
+from rcode.encoder import arrays, chaining, npy, split
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.files.segments import Segment, segments
+from rcode.encoder.files.stores import rejoined
 from rcode.errors import OutsideModel
-from rcode.format import wire
 from rcode.format.catalog import Coded, Model
 from rcode.format.container import block, dtypes
 from rcode.format.container.block import Encoded, Form
@@ -68,7 +67,9 @@ class FrameWriter:
         self.add(content, partial(self._code_values, content))
 
     def add_segment(self, segment: Segment) -> None:
-        self.add(segment.data, partial(self._code_segment, segment))
+        job = self._job(segment.data, partial(self._code_segment, segment))
+        for batch in batches([SizedJob(job.run, segment.weight)]):
+            self._submit(batch)
 
     def finish(self) -> None:
         try:
@@ -147,7 +148,7 @@ class FrameWriter:
         return Form.VALUES, arrays.encode(values, self._settings)
 
     def _code_segment(self, segment: Segment) -> tuple[Form, Coded]:
-        return Form.BYTES, dispatch.encode_bytes(segment.data, self._settings, segment.view)
+        return Form.BYTES, segment.encode(self._settings)
 
 
 def write_array(
@@ -200,23 +201,3 @@ def _add_npy_values(
                 return data
             frame.add_values(np.frombuffer(data, np.uint8))
     return b""
-
-
-def rejoined(head: wire.Bytes, rest: BinaryIO | None = None) -> BinaryIO:
-    """A buffered stream of `head` and then `rest`."""
-    return cast(BinaryIO, io.BufferedReader(_Rejoined(head, rest or io.BytesIO())))
-
-
-class _Rejoined(io.RawIOBase):
-    def __init__(self, head: wire.Bytes, rest: BinaryIO) -> None:
-        self._head = memoryview(head)
-        self._rest = rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        data = self._head[: len(buffer)] or self._rest.read(min(len(buffer), 2**20))
-        self._head = self._head[len(data) :]
-        buffer[: len(data)] = data
-        return len(data)

@@ -53,6 +53,8 @@ class Model(IntEnum):
     REGIONS = 16, "models.regions", _INTEGERS
     RESHAPED = 19, "transforms.reshaped", _INTEGERS
     CSR = 26, "transforms.csr", "biufc"
+    LAYOUT = 27, "transforms.layout", "u"
+    ENTRIES = 28, "transforms.entries", "u"
     CONDITIONED = 29, "models.conditioned", _INTEGERS
     PRIMED = 30, "models.primed", _INTEGERS
 
@@ -151,6 +153,13 @@ def spread_over(cells: int) -> Iterator[None]:
         yield
     finally:
         _nesting.allowance, _nesting.is_spread = kept, False
+
+
+def allow_workspace(size: int) -> None:
+    """Let a layout's parts fill its workspace too. It is no part of another, so this is once."""
+    if _nesting.depth > 1:
+        raise FormatError("the data is damaged: a layout lies within another model")
+    _nesting.allowance += MAX_PART_VALUES * size
 
 
 def decode_nested(reader: wire.Reader, out: np.ndarray) -> None:

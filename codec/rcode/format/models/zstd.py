@@ -35,6 +35,14 @@ def write(values: np.ndarray, prefix: bytes = b"") -> Coded:
     return Coded(Model.ZSTD, _ONCE + memoryview(frame)[len(_MAGIC) :])
 
 
+def write_slowly(values: np.ndarray, level: int) -> Coded:
+    """Like `write`, at another of zstd's levels."""
+    compressor = zstandard.ZstdCompressor(level=level, write_content_size=False)
+    return Coded(
+        Model.ZSTD, _ONCE + compressor.compress(stored.plain_bytes(values).data)[len(_MAGIC) :]
+    )
+
+
 def write_again(once: Coded) -> Coded:
     """The same block, with what `write` made of it compressed in turn."""
     frame = _contexts.compressor.compress(once.payload[len(_ONCE) :])

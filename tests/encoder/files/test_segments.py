@@ -6,9 +6,11 @@ import tarfile
 import numpy as np
 import pytest
 
-from blocks import as_array, code_array, code_bytes, described, recorder, saved
+from blocks import as_array, checked, code_array, code_bytes, described, recorder, saved
+from delivered import Trickle
+from rcode.encoder.choice import Settings
+from rcode.encoder.files import excerpts, unmarked
 from rcode.encoder.files import segments as cutting
-from rcode.encoder.files import unmarked
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.files.segments import segments
 from rcode.format.models import zstd
@@ -16,13 +18,6 @@ from rcode.format.models import zstd
 RNG = np.random.default_rng(6)
 COUNTS = RNG.poisson(RNG.gamma(0.7, 40, 101), (200, 101)).astype(np.uint16)
 BITS = COUNTS > 20
-
-
-class Trickle(io.BytesIO):
-    """A pipe that gives less than it is asked for."""
-
-    def read(self, size):
-        return super().read(min(size, 777))
 
 
 def tar(file, *members):
@@ -36,7 +31,7 @@ def tar(file, *members):
 def given_to_family(data, raw=None):
     named, seen = recorder()
     for segment in segments(io.BytesIO(data), raw):
-        code_bytes(segment.data, named, segment.view)
+        checked(segment.encode(named), segment.data)
     return seen
 
 
@@ -45,10 +40,10 @@ PGM = b"P5 101 200 65535\n" + COUNTS.astype(">u2").tobytes()
 NPZ = saved(np.savez, a=COUNTS, b=np.asfortranarray(COUNTS.astype(">f4")), c=np.array(["name"]))
 FILES = {
     "pbm": (PBM, None, [BITS]),
-    "two pgm": (PGM * 2, None, [COUNTS, COUNTS]),
+    "two pgm": (PGM * 2, None, [[COUNTS, COUNTS]]),
     "npz": (NPZ, None, [COUNTS, COUNTS.T]),
     "tar": (saved(tar, b"words " * 3000, saved(np.save, COUNTS)), None, [COUNTS]),
-    "tar of images": (saved(tar, PGM, b"words " * 9000, PGM), None, [COUNTS, COUNTS]),
+    "tar of images": (saved(tar, PGM, b"words " * 9000, PGM), None, [[COUNTS, COUNTS]]),
     "raw": (COUNTS.tobytes() + b"!", RawLayout(np.dtype("u2"), (-1, 101)), [COUNTS]),
     "bit stream": (np.packbits(BITS).tobytes(), RawLayout(bits=True), [BITS.ravel()]),
     "padded bits": (PBM[18:], RawLayout(None, (200, 101), True), [BITS]),
@@ -57,8 +52,8 @@ FILES = {
         RawLayout(None, (200, 101), True),
         [BITS.reshape(-1, 8, 101)],
     ),
-    "cut short": (PGM[:2100], None, [COUNTS[:10]]),
-    "lying header": (b"P5 999999999 999999999 255\n" + bytes(9), None, [np.zeros(9)]),
+    "cut short": (PGM[:2100], None, [COUNTS[:10], COUNTS[10, :31]]),
+    "lying header": (b"P5 999999999 999999999 255\n" + bytes(999), None, [np.zeros(999)]),
 }
 
 
@@ -76,6 +71,7 @@ def small_segments(monkeypatch):
         monkeypatch.setattr(cutting, name, 9000)
     for name in ("BINARY_BYTES", "TEXT_BYTES", "HEAD_BYTES"):
         monkeypatch.setattr(unmarked, name, 9000)
+    monkeypatch.setattr(excerpts, "BLOCK_BYTES", 9000)
 
 
 @pytest.mark.usefixtures("small_segments")
@@ -87,7 +83,7 @@ def test_cuts_are_bounded_and_do_not_depend_on_the_reads(name):
     assert [piece.data.size for piece in segments(Trickle(data), raw)] == [p.data.size for p in cut]
     for segment in cut:
         assert 0 < segment.data.size <= 9000 + 3 * cutting.MARGIN_BYTES
-        code_bytes(segment.data, view=segment.view)
+        checked(segment.encode(Settings()), segment.data)
 
 
 @pytest.mark.usefixtures("small_segments")
@@ -97,16 +93,15 @@ def test_text_is_cut_at_line_ends():
     assert all(segment.data[-1] == ord("\n") for segment in cut)
 
 
-def test_the_tables_in_a_tar_are_segments_of_their_own():
+def test_the_tables_in_a_tar_are_coded_as_tables():
     table, words = saved(np.savetxt, COUNTS, "%d", ","), b"some 2 words, " * 9000
-    data = saved(tar, words, table, b"1,2", table, words)
-    cut = list(segments(io.BytesIO(data)))
-    assert [bytes(segment.data) for segment in cut if segment.view is None] == [table, table]
-    assert (len(cut), b"".join(segment.data for segment in cut)) == (5, data)
+    (segment,) = segments(io.BytesIO(saved(tar, words, table, b"1,2", words)))
+    coded = checked(segment.encode(Settings()), segment.data)
+    assert len(coded.payload) < len(code_bytes(table).payload) + 400
 
 
 def test_padding_bits_that_are_set_are_restored():
-    assert given_to_family(PBM[:-1] + b"\xff")[0].shape == (200, 104)
+    assert np.array_equal(given_to_family(PBM[:-1] + b"\xff")[0][:-1], BITS[:-1])
 
 
 @pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2", "<i4", ">i4", "<f4", "<i8", ">f8"])
@@ -125,7 +120,7 @@ def test_a_dump_shows_its_dtype_and_row_length(dtype, head):
 )
 def test_bytes_without_numbers_are_no_worse_than_zstd(data):
     (segment,) = segments(io.BytesIO(data))
-    assert len(code_bytes(data, view=segment.view).payload) <= len(
+    assert len(checked(segment.encode(Settings()), segment.data).payload) <= len(
         zstd.write(as_array(data)).payload
     )
 

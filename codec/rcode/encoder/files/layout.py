@@ -1,0 +1,223 @@
+"""Codes a block in which something was found: each array on the ordinary path, and the rest."""
+
+import itertools
+import math
+import posixpath
+from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import xxhash
+
+from rcode.encoder import arrays, dispatch, plain, split
+from rcode.encoder.choice import Settings, smallest
+from rcode.encoder.files import joining, matrices, unmarked
+from rcode.encoder.files.excerpts import Inflated, Unit
+from rcode.encoder.files.finds import Chunk, Member
+from rcode.encoder.files.joining import Box, Part, RangeCursor, grouped
+from rcode.encoder.files.workspace import Workspace
+from rcode.encoder.view import View
+from rcode.errors import FormatError
+from rcode.format.catalog import Coded, Model
+from rcode.format.models import zstd
+from rcode.format.transforms import layout
+from rcode.format.transforms.layout import ranges, table
+from rcode.format.transforms.layout.ranges import Ranges
+from rcode.format.transforms.layout.steps import FILTERS
+from rcode.format.transforms.layout.table import Placement, Table
+from rcode.format.transforms.parts import DTYPES
+
+LEAST_ARRAY_BYTES = 2**9  # a smaller one stays among the headers
+LEAST_MEMBER_BYTES = 2**15  # and so do like members that are smaller than this together
+LEAST_TABLE_SIGNS = 0.6  # the share of digits and separators in a table of numbers
+SMALL_BLOCK_BYTES = 2**16  # plain zstd may well win on these
+CLEAR_WIN = 0.97  # of zstd's size; less gain is not worth packing the streams again to restore
+# Headers, names and prose get a slower zstd if they are this share of the result, as a fast one
+# would lose to the deflate that they came from. The levels are for parts up to each size.
+TELLING_SHARE = 1 / 16
+ZSTD_LEVELS = {2**16: 15, 2**20: 9, 2**26: 7}
+
+_TABLE_SIGNS = b"0123456789,;|\t\r\n.-"
+_BYTE = np.dtype(np.uint8)
+
+
+def encode(data: np.ndarray, units: Sequence[Unit], settings: Settings) -> Coded:
+    workspace = Workspace(data)
+    chunks, members = workspace.unpacked(units)
+    is_packed = any(step.kind not in FILTERS for step in workspace.steps)
+    parts = [
+        *_array_parts(chunks, workspace, settings),
+        *_member_parts(members, workspace, settings),
+    ]
+    try:
+        coded = _write(parts, workspace, _note(units), Settings(settings.level))
+    except FormatError:  # past a limit of the format
+        coded = None
+    if coded and (settings.named or not (is_packed or data.size < SMALL_BLOCK_BYTES)):
+        return coded
+    as_it_is = (
+        plain.encode(data, "default")
+        if is_packed
+        else dispatch.encode_bytes(data, Settings(settings.level))
+    )
+    most = len(as_it_is.payload) * (CLEAR_WIN if is_packed and settings.level == "default" else 1)
+    return coded if coded and len(coded.payload) < most else as_it_is
+
+
+def _write(parts: list[Part], workspace: Workspace, note: str, settings: Settings) -> Coded | None:
+    if not parts and not workspace.steps:
+        return None
+    filled = [step.targets for step in workspace.steps] + [part.placement.targets for part in parts]
+    gaps = ranges.complement(itertools.chain(*filled), workspace.size)
+    rest = list(_byte_parts(gaps, workspace, settings))
+    parts = (
+        _without_copies(sorted(parts, key=lambda part: part.placement.targets[0]), workspace) + rest
+    )
+    listed = parts[:-1] if rest else parts  # the format finds the last one's ranges by itself
+    plan = Table(
+        workspace.size - workspace.block_bytes, workspace.steps, [part.placement for part in listed]
+    )
+    table.check(plan, workspace.block_bytes)
+    coded = [part.encode(_content(part, workspace)) for part in parts]
+    telling = TELLING_SHARE * sum(len(part.payload) for part in coded)
+    for at, part in enumerate(parts):
+        if (
+            coded[at].model == Model.ZSTD
+            and len(coded[at].payload) > telling
+            and part.placement.dtype == _BYTE
+        ):
+            content = _content(part, workspace)
+            level = next(level for most, level in ZSTD_LEVELS.items() if content.size <= most)
+            coded[at] = smallest(coded[at], zstd.write_slowly(content, level))
+    return layout.write(plan, note, coded, partial(plain.encode, level="default"))
+
+
+def _content(part: Part, workspace: Workspace) -> np.ndarray:
+    return workspace.gather(RangeCursor(part.placement.targets).take(part.placement.nbytes))
+
+
+def _without_copies(parts: list[Part], workspace: Workspace) -> list[Part]:
+    """Parts with the same values become one, as the layers of an .h5ad file often are."""
+
+    def digest(part: Part) -> Hashable:
+        return xxhash.xxh3_128_digest(_content(part, workspace).data)
+
+    kept = []
+    for alike in grouped(parts, lambda part: part.placement[:2]):
+        for first, *copies in grouped(alike, digest) if alike[1:] else [alike]:
+            targets = list(first.placement.targets)
+            for part in copies:
+                if np.array_equal(_content(part, workspace), _content(first, workspace)):
+                    targets += part.placement.targets
+                else:
+                    kept.append(part)
+            kept.append(first._replace(placement=first.placement._replace(targets=targets)))
+    return kept
+
+
+def _array_parts(chunks: list[Chunk], workspace: Workspace, settings: Settings) -> Iterator[Part]:
+    stretches = joining.stretches(chunks)
+    if not settings.named:
+        parts, stretches = matrices.matrix_parts(stretches, workspace, settings)
+        yield from parts
+    for box in joining.joined(joining.boxes(stretches, workspace)):
+        if ranges.total(box.targets) >= (1 if settings.named else LEAST_ARRAY_BYTES):
+            yield from _box_parts(box, workspace, settings)
+
+
+def _box_parts(box: Box, workspace: Workspace, settings: Settings) -> Iterator[Part]:
+    dtype, cursor = box.array.dtype, RangeCursor(box.targets)
+    whole_shape = box.shape if len(box.shape) < table.MAX_AXES else (math.prod(box.shape),)
+    for index, count in split.cuts(whole_shape, split.most_values(dtype, Settings())):
+        trailing = whole_shape[max(len(index), 1) :]
+        shape, targets = (
+            (count // math.prod(trailing), *trailing),
+            cursor.take(count * dtype.itemsize),
+        )
+        if dtype.kind == "b" and workspace.gather(targets).max() > 1:
+            placement = Placement(_BYTE, shape, targets)
+        elif dtype.kind in "biuf" and dtype.newbyteorder("=") in DTYPES:
+            placement = Placement(dtype, shape, targets)
+        else:
+            view = View(dtype, trailing, rows=shape[0])
+            encode_records = partial(
+                dispatch.encode_bytes, settings=Settings(settings.level), layout=view
+            )
+            yield Part(Placement(_BYTE, (count * dtype.itemsize,), targets), encode_records)
+            continue
+        yield Part(placement, partial(_encode_values, placement, settings))
+
+
+def _encode_values(placement: Placement, settings: Settings, data: np.ndarray) -> Coded:
+    values = data.view(placement.dtype).reshape(placement.shape)
+    return arrays.encode(
+        np.require(values, placement.dtype.newbyteorder("="), ["C", "A"]), settings
+    )
+
+
+def _member_parts(
+    members: list[Member], workspace: Workspace, settings: Settings
+) -> Iterator[Part]:
+    """Tables with the same first line share a part, and other members with the same suffix."""
+
+    def likeness(member: Member) -> Hashable:
+        suffix = posixpath.splitext(member.origin.path)[1]
+        if member.stop - member.start < LEAST_MEMBER_BYTES:
+            return suffix
+        head = workspace.gather([(member.start, member.start + LEAST_MEMBER_BYTES)]).tobytes()
+        is_table = len(head.translate(None, _TABLE_SIGNS)) < (1 - LEAST_TABLE_SIGNS) * len(head)
+        return (
+            (suffix, head.partition(b"\n")[0].translate(None, b"0123456789.-"))
+            if is_table
+            else suffix
+        )
+
+    for group in grouped(members, likeness):
+        targets = ranges.merged(_whole_lines(member, workspace) for member in group)
+        is_numbers = not group[0].origin.path or not isinstance(likeness(group[0]), str)
+        if ranges.total(targets) >= (1 if len(members) == 1 else LEAST_MEMBER_BYTES):
+            chosen = settings if is_numbers else Settings(settings.level)
+            yield from _byte_parts(targets, workspace, chosen, least_bytes=1)
+
+
+def _whole_lines(member: Member, workspace: Workspace) -> tuple[int, int]:
+    """The member without the lines that a block's border has cut, if it is text."""
+    start, stop = member.start, member.stop
+    reach = min((stop - start) // 8, 2**18)
+    if any(member.is_cut) and reach:
+        head, tail = (
+            workspace.gather([(at, at + reach)]).tobytes() for at in (start, stop - reach)
+        )
+        if b"\0" not in head and b"\n" in head and b"\n" in tail:
+            start += member.is_cut[0] * (head.index(b"\n") + 1)
+            stop -= member.is_cut[1] * (reach - 1 - tail.rindex(b"\n"))
+    return start, stop
+
+
+def _byte_parts(
+    targets: Ranges, workspace: Workspace, settings: Settings, least_bytes: int = LEAST_MEMBER_BYTES
+) -> Iterator[Part]:
+    """Cut as a file of these bytes would be. Numbers are sought from `least_bytes` on."""
+    if 0 < (size := ranges.total(targets)) < least_bytes:
+        yield Part(Placement(_BYTE, (size,), targets), partial(plain.encode, level=settings.level))
+    elif size:
+        left, cursor = workspace.gather(targets).data, RangeCursor(targets)
+        while left:
+            size = min(unmarked.block_size(lambda most, left=left: left[:most]), len(left))  # type: ignore[misc]
+            yield Part(
+                Placement(_BYTE, (size,), cursor.take(size)),
+                partial(dispatch.encode_bytes, settings=settings),
+            )
+            left = left[size:]
+
+
+def _note(units: Sequence[Unit]) -> str:
+    """The formats that were found, for `rcode info`."""
+    return ", ".join(dict.fromkeys(_formats(units)))
+
+
+def _formats(units: Sequence[Unit]) -> Iterator[str]:
+    for unit in units:
+        yield from (unit.array if isinstance(unit, Chunk) else unit).origin.formats
+        if isinstance(unit, Inflated):
+            yield from _formats(unit.excerpt.units)

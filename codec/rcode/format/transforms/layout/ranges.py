@@ -1,0 +1,44 @@
+"""Lists of byte ranges, each of which stands for its bytes end to end."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from rcode.format.transforms.parts import damaged
+
+Range = tuple[int, int]  # start and stop
+Ranges = list[Range]
+
+
+def total(ranges: Iterable[Range]) -> int:
+    return sum(stop - start for start, stop in ranges)
+
+
+def merged(ranges: Iterable[Range]) -> Ranges:
+    """The same bytes in as few ranges as can be."""
+    result: Ranges = []
+    for start, stop in ranges:
+        if result and result[-1][1] == start:
+            result[-1] = result[-1][0], stop
+        elif start < stop:
+            result.append((start, stop))
+    return result
+
+
+def complement(ranges: Iterable[Range], size: int) -> Ranges:
+    """The others of the first `size` bytes, in order."""
+    gaps, reached = [], 0
+    for start, stop in [*sorted(ranges), (size, size)]:
+        if start < reached or stop < start:
+            raise damaged("a layout's ranges overlap or lie outside it")
+        if reached < start:
+            gaps.append((reached, start))
+        reached = stop
+    return gaps
+
+
+def scatter(data: np.ndarray, ranges: Ranges, workspace: np.ndarray) -> None:
+    source, target, taken = data.data, workspace.data, 0
+    for start, stop in ranges:
+        target[start:stop] = source[taken : taken + stop - start]
+        taken += stop - start

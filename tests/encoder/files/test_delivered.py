@@ -1,0 +1,254 @@
+"""Files as instruments deliver them: their arrays are found, and every byte comes back."""
+
+import io
+import itertools
+import sys
+import zlib
+from unittest import mock
+
+import h5py
+import numpy as np
+import pytest
+import tifffile
+from scipy import sparse
+
+import delivered
+import rcode
+from blocks import saved
+from delivered import Trickle, frames, gzipped, hdf5, nifti, tar, tiff, zipped
+from frames import small_blocks
+from rcode.encoder import arrays
+from rcode.encoder.choice import Settings
+from rcode.encoder.files import excerpts, locating, stores
+from rcode.encoder.files.segments import segments
+
+FILES = delivered.files()
+DENSE = [name for name, (_, array) in FILES.items() if not sparse.issparse(array)]
+
+
+def compressed(data, **options):
+    blob = rcode.compress(data, threads=1, **options)
+    assert rcode.decompress(blob) == data
+    return blob
+
+
+def described(blob):
+    return [block.description for block in rcode.info(blob).blocks]
+
+
+def given_to_models(data):
+    with mock.patch.object(arrays, "encode", wraps=arrays.encode) as encode:
+        for segment in segments(io.BytesIO(data)):
+            segment.encode(Settings())
+    return [call.args[0] for call in encode.call_args_list]
+
+
+@pytest.fixture
+def small_excerpts(monkeypatch):
+    monkeypatch.setattr(excerpts, "BLOCK_BYTES", 2**18)
+    monkeypatch.setattr(excerpts, "MARGIN_BYTES", 2**12)
+    monkeypatch.setattr(stores, "SPOOL_MEMORY_BYTES", 2**19)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_costs_little_more_than_its_array(name):
+    data, array = FILES[name]
+    assert len(compressed(data)) < 1.05 * len(rcode.compress(array)) + 900
+
+
+@pytest.mark.parametrize("name", sorted({*DENSE} - {"fits-table", "png-interlaced"}))
+def test_the_array_reaches_the_models_whole_and_in_its_shape(name):
+    data, array = FILES[name]
+    expected = array.T if "nifti" in name or name == "gzip" else array
+    assert np.array_equal(given_to_models(data)[0], expected)
+
+
+@pytest.mark.parametrize("name", ["tiff-tiles", "hdf5-sparse", "zip-of-tiffs", "tar-gz-of-pngs"])
+def test_bytes_paths_pipes_and_writes_give_the_same_blocks(name, tmp_path):
+    data = FILES[name][0]
+    (path := tmp_path / "file").write_bytes(data)
+    expected = [block.payload_bytes for block in rcode.info(compressed(data)).blocks]
+    with path.open("rb") as file:
+        for stream in (file, Trickle(data)):
+            assert [len(part.encode(Settings()).payload) for part in segments(stream)] == expected
+    with small_blocks(2**8), rcode.open(path, "wb") as file:
+        for start in range(0, len(data), 999):
+            file.write(data[start : start + 999])
+    assert rcode.decompress(path.read_bytes()) == data
+    assert rcode.info(path).blocks[0].description.startswith(described(compressed(data))[0][:20])
+
+
+STACK = frames(12, 200, 250)
+LONG_FILES = {
+    "plain": lambda: tiff(STACK),
+    "strips": lambda: tiff(STACK, compression="lzw", predictor=True, rowsperstrip=16),
+    "one strip": lambda: tiff(
+        STACK.reshape(-1, 250), compression="zlib", predictor=True, rowsperstrip=9999
+    ),
+    "chunks": lambda: hdf5({"x": STACK}, chunks=(2, 64, 64), compression=1, shuffle=True),
+    "gzip": lambda: gzipped(nifti(STACK.T), 1),
+    "bgzip": lambda: delivered.bgzipped(nifti(STACK.T), 65280),
+    "pieces in pieces": lambda: gzipped(tar({"x.gz": gzipped(nifti(STACK.T), 1)}), 1),
+    "members in pieces": lambda: gzipped(
+        tar(
+            {
+                f"{at}.png": delivered.by_pillow(frame, "PNG", compress_level=1)
+                for at, frame in enumerate(STACK)
+            }
+        )
+    ),
+}
+
+
+@pytest.mark.usefixtures("small_excerpts")
+@pytest.mark.parametrize("name", LONG_FILES)
+def test_a_long_file_is_cut_into_bounded_blocks_at_little_cost(name):
+    data = LONG_FILES[name]()
+    cut = [(segment.data.size, segment.weight) for segment in segments(Trickle(data))]
+    assert len(cut) >= 3
+    assert max(weight for _, weight in cut) < 3 * excerpts.BLOCK_BYTES
+    blob = compressed(data)
+    assert [block.original_bytes for block in rcode.info(blob).blocks] == [size for size, _ in cut]
+    repeated = 1.45 if "pieces" in name else 1.2 if name in ("gzip", "one strip") else 1.05
+    assert len(blob) < repeated * len(rcode.compress(STACK))
+
+
+@pytest.mark.usefixtures("small_excerpts")
+@pytest.mark.parametrize("wrap", [bytes, gzipped], ids=["tar", "tar.gz"])
+def test_a_piped_archive_is_not_read_ahead(wrap):
+    frame = saved(np.save, np.random.default_rng(0).integers(0, 99, 2**17, "u1"))
+    pipe = Trickle(wrap(tar({f"{number}.npy": frame for number in range(40)})))
+    next(segments(pipe))
+    assert len(b"".join(iter(lambda: pipe.read(777), b""))) > 20 * 2**16
+
+
+def test_like_members_of_a_tar_share_a_model():
+    stack = np.random.default_rng(0).poisson(
+        np.random.default_rng(1).gamma(2, 9, (24, 24)), (200, 24, 24)
+    )
+    archive = tar(delivered.each(lambda frame: saved(np.save, frame), stack.astype("u2"), ".npy"))
+    assert np.array_equal(*given_to_models(archive), stack)
+
+
+def test_equal_arrays_are_stored_once():
+    image = frames(200, 200)
+    twice = compressed(hdf5({"raw": image, "kept": image, "more": np.arange(70_000)}))
+    assert len(twice) < 1.1 * len(rcode.compress(image))
+
+
+def test_scattered_chunks_and_unknown_filters_are_restored():
+    def write(target):
+        with h5py.File(target, "w") as file:
+            holes = file.create_dataset("holes", (300, 300), "u2", chunks=(30, 30), compression=4)
+            for at in range(0, 300, 30):
+                holes[at : at + 30, 270 - at : 300 - at] = frames(30, 30, seed=at)
+            holes.id.write_direct_chunk((0, 0), frames(30, 30).tobytes(), filter_mask=1)
+            holes.id.write_direct_chunk((30, 30), b"no zlib at all")
+            file.create_dataset("lzf", data=frames(50, 50), compression="lzf")
+            file["names"] = [f"gene{number}" for number in range(500)]
+
+    assert "uint16 11×30×30" in described(compressed(saved(write)))[0]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_cut_or_damaged_file_is_restored_without_a_word(name, capfd, recwarn):
+    data, chance = FILES[name][0], np.random.default_rng(0)
+    damaged = np.frombuffer(data, np.uint8).copy()
+    damaged[chance.integers(8, [400, len(data)], (2, 2)) % len(data)] ^= 0x55
+    for variant in (
+        data[:200],
+        data[: len(data) // 2],
+        data[:-1],
+        data + b"more",
+        damaged.tobytes(),
+    ):
+        compressed(variant)
+    assert (capfd.readouterr().err, recwarn.list) == ("", [])
+
+
+def test_a_wrong_checksum_is_restored():
+    data = bytearray(FILES["tiff-colour"][0])
+    data[-1] ^= 1
+    assert "(deflate, predictor)" in described(compressed(data))[0]
+
+
+def test_no_other_file_is_opened(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    secret, own = frames(40, 40, seed=1), frames(40, 40, seed=2)
+    (tmp_path / "other.h5").write_bytes(hdf5({"x": secret}))
+    (tmp_path / "other.raw").write_bytes(secret.tobytes())
+    with h5py.File("linked.h5", "w") as file:
+        file["own"], file["link"] = own, h5py.ExternalLink("other.h5", "x")
+        file.create_dataset("external", secret.shape, "u2", external="other.raw")
+        virtual = h5py.VirtualLayout(secret.shape, "u2")
+        virtual[:] = h5py.VirtualSource("other.h5", "x", secret.shape)
+        file.create_virtual_dataset("virtual", virtual)
+    description = tifffile.TiffFile(io.BytesIO(tiff(own, ome=True))).ome_metadata.replace(
+        'PlaneCount="1"/>', 'PlaneCount="1"><UUID FileName="other.raw">urn:uuid:1</UUID></TiffData>'
+    )
+    assert "other.raw" in description
+    linked = [
+        (tmp_path / "linked.h5").read_bytes(),
+        tiff(own, description=description, metadata=None),
+    ]
+    with mock.patch("builtins.open", side_effect=SystemExit("a file was opened")):
+        for data in linked:
+            found = locating.locate(stores.Region(stores.Store(data)))
+            assert [find.size for find in found if find.size] == [own.nbytes]
+
+
+def test_a_label_volume_is_within_the_limit_on_expansion():
+    volume = np.zeros((40, 300, 300), "u1")
+    volume[10:20, 100:200, 50:99] = 7
+    data = gzipped(tar({"mask.nii.gz": gzipped(nifti(volume.T))}))
+    assert volume.nbytes > 4000 * len(data)
+    assert np.array_equal(*given_to_models(gzipped(nifti(volume.T))), volume)
+    compressed(data)
+
+
+def test_a_bomb_is_not_followed(monkeypatch):
+    monkeypatch.setattr(excerpts, "BLOCK_BYTES", 2**20)
+    monkeypatch.setattr(excerpts, "MAX_WHOLE_BYTES", 2**22)
+    bomb = gzipped(gzipped(gzipped(bytes(2**22)) * 999))
+    assert sum(segment.weight for segment in segments(io.BytesIO(bomb))) < 2**24
+    compressed(bomb)
+
+
+def test_nesting_is_limited():
+    data = saved(np.save, frames(60, 60))
+    found = []
+    for _ in range(5):
+        data = zipped({"inner": data + bytes(range(256))})
+        found.append(len(given_to_models(data)))
+        compressed(data)
+    assert found == [1, 1, 1, 0, 0]
+
+
+def test_noise_stays_packed():
+    data = gzipped(np.random.default_rng(0).bytes(50_000))
+    assert described(compressed(data)) in (["stored"], ["zstd"])
+
+
+def test_packed_text_costs_what_the_text_does():
+    text = saved(np.savetxt, frames(900, 20), "%d", ",")
+    assert len(compressed(zlib.compress(text))) < len(rcode.compress(text)) + 150
+
+
+def test_a_missing_library_is_named_and_costs_only_bits(monkeypatch):
+    monkeypatch.setitem(sys.modules, "nibabel", None)
+    monkeypatch.setattr(locating, "on_missing", [told := mock.Mock()])
+    compressed(FILES["gzip"][0])
+    told.assert_called_once_with("NIfTI", "nibabel")
+
+
+def test_a_failed_read_is_not_taken_for_damage():
+    data, reads = FILES["tiff-imagej"][0], itertools.count()
+
+    class Failing(Trickle):
+        def read(self, size):
+            if next(reads) == 9:
+                raise OSError("the disk went away")
+            return super().read(size)
+
+    with pytest.raises(OSError, match="went away"):
+        list(segments(Failing(data)))
