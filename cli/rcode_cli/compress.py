@@ -1,18 +1,20 @@
 """rcode compress"""
 
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
 import numpy as np
 
-from rcode.api import files, loading, saving
-from rcode.encoder import writing
-from rcode.encoder.choice import Level, Settings
-from rcode.encoder.files.raw import RawLayout
+from rcode.api import files, loading
 from rcode.format import supplied
+from rcode.levels import Level
 from rcode_cli import messages, options, sources, transfer
 from rcode_cli.sources import SUFFIX, Input
+
+if TYPE_CHECKING:  # `rcode -d` reads this command's options, and must load no encoder
+    from rcode.encoder.choice import Settings
+    from rcode.encoder.files.raw import RawLayout
 
 
 @click.command(short_help="Compress files.")
@@ -42,6 +44,8 @@ def compress(
     Any file comes back byte for byte. The numbers in arrays, tables and images are modelled as
     numbers.
     """
+    from rcode.api import saving
+
     conditions = None
     if prior is not None or order is not None or discount is not None:
         from rcode.api.conditioning import Conditions
@@ -56,9 +60,9 @@ def compress(
 
 
 class _Compressing(NamedTuple):
-    settings: Settings
+    settings: "Settings"
     threads: int | None
-    raw: RawLayout | None
+    raw: "RawLayout | None"
     conditions: Any = None
     compresses: bool = True
 
@@ -68,6 +72,8 @@ class _Compressing(NamedTuple):
         return path.with_name(path.name + SUFFIX)
 
     def convert(self, source: Input, write: transfer.Write) -> bool:
+        from rcode.encoder import writing
+
         if self.raw and source.size is not None and not self.raw.fits(source.size):
             messages.say(
                 f"{source.name}: warning: its {source.size:,} bytes do not fit the layout given;"

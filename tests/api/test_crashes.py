@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import io
 import multiprocessing
 import os
@@ -288,6 +289,11 @@ def test_an_error_before_any_data_keeps_the_old_file(path, opener):
     rcode.save(path, ROWS[:3])
     with pytest.raises(ZeroDivisionError), opener(path):
         raise ZeroDivisionError
+    opener(path)
+    gc.collect()
+    with pytest.raises(LookupError):
+        rcode.open(path, "wt", encoding="unheard of")
+    gc.collect()
     assert_identical(rcode.load(path), ROWS[:3])
     assert list(path.parent.iterdir()) == [path]
     opener(path).close()

@@ -131,3 +131,8 @@ def test_fields_that_were_left_out_do_not_reach_the_file(write, align):
         assert np.array_equal(restored, given)
         assert b"HIV" not in restored.ravel("K").view("u1").tobytes()
     assert (records["secret"] == b"HIV").all()
+
+
+def test_the_padding_in_a_npy_file_is_kept():
+    data = npy_bytes(np.zeros(4, np.dtype("u1,u4", align=True)))[:-32] + bytes(range(32))
+    assert rcode.decompress(rcode.compress(data)) == data

@@ -89,3 +89,10 @@ def test_pipes_that_do_not_block(restores):
     output = Path("out").read_bytes()
     assert process.returncode == 0
     assert (output if restores else rcode.decompress(output)) == b"".join(parts)
+
+
+def test_restoring_loads_no_encoder():
+    rcode.save("x.rcd", ROWS)
+    command = [sys.executable, "-X", "importtime", "-m", "rcode_cli", "-d", "x.rcd"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert ("rcode.format" in log, "rcode.encoder" in log) == (True, False)

@@ -44,6 +44,7 @@ class Appender:
         self._owner = os.getpid()
         self._handled = sys.exception()
         self._has_failed = False
+        self.is_dropped = False  # the garbage collector is closing its writer
         self._frame: GrowingFrame | None = None
 
     @property
@@ -56,8 +57,10 @@ class Appender:
 
     @property
     def spares_old_file(self) -> bool:
-        """Whether a writer without data is closed by an error or at exit, and not on purpose."""
-        is_on_purpose = sys.exception() is self._handled and not _exiting.is_set()
+        """Whether a writer without data is closed by an error or by Python, and not on purpose."""
+        is_on_purpose = sys.exception() is self._handled and not (
+            self.is_dropped or _exiting.is_set()
+        )
         return not is_on_purpose and not self.destination.has_replaced
 
     def check_usable(self) -> None:

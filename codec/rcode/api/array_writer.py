@@ -69,7 +69,8 @@ class ArrayWriter:
 
     def __del__(self) -> None:
         if not self._is_closed:
-            self._close(spares_old_file=not self._appender.destination.has_replaced)
+            self._appender.is_dropped = True
+            self.close()
 
     def append(self, row: Any) -> None:
         """Add one row. It is copied, so the caller may reuse its memory."""
@@ -126,13 +127,11 @@ class ArrayWriter:
 
     def close(self) -> None:
         """Put all rows on the disk, and mark the file as finished."""
-        if not self._is_closed:
-            self._close(self._appender.spares_old_file)
-
-    def _close(self, spares_old_file: bool) -> None:
+        if self._is_closed:
+            return
         self._is_closed = True
         with contextlib.closing(self._appender) as appender:
-            if appender.is_usable and (len(self) or not spares_old_file):
+            if appender.is_usable and (len(self) or not appender.spares_old_file):
                 with interrupt_postponed():
                     self._flush()
                     appender.finish()

@@ -40,7 +40,7 @@ class Destination:
         with contextlib.ExitStack() as resources:
             if files.is_path(file) and not atomic.is_device(path := Path(os.fsdecode(file))):
                 self._locked = LockedFile(path, _CREATING[mode])
-                self._path = path.resolve()
+                self._path = path.resolve() if path.resolve().exists() else path  # as in /dev/fd
             else:
                 self._given = resources.enter_context(files.opened(file, mode + "b"))
                 self._locked = _locked_by_name(self._given)
@@ -150,7 +150,13 @@ class Destination:
                 new.writelines(parts)
         except OSError as error:
             # A file in a read-only folder, or one that is mounted by itself, keeps its name.
-            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY):
+            if error.errno not in (
+                errno.EACCES,
+                errno.EPERM,
+                errno.EROFS,
+                errno.EBUSY,
+                errno.ENOENT,
+            ):
                 raise
             self._cut(0)
             files.write_fully(self._stream, b"".join(parts))

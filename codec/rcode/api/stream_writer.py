@@ -97,6 +97,14 @@ class StreamWriter(io.BufferedIOBase):
             if is_wanted and appender.is_usable:
                 appender.finish()
 
+    def __del__(self) -> None:
+        self.note_dropped()
+        super().__del__()
+
+    def note_dropped(self) -> None:
+        if self._appender:
+            self._appender.is_dropped = True
+
     def _feed(self, appender: Appender, is_ending: bool) -> None:
         feeder = self._feeder = self._feeder or Feeder()
         data, self._pending = self._pending, bytearray()
@@ -105,3 +113,13 @@ class StreamWriter(io.BufferedIOBase):
                 appender.frame(Header(Kind.BYTES), is_ending).add_segment(segment)
         if is_ending:
             self._feeder = None
+
+
+class TextWriter(io.TextIOWrapper):
+    """The text layer over a StreamWriter."""
+
+    def __del__(self) -> None:
+        with contextlib.suppress(ValueError):  # it was never set up, or has been detached
+            if isinstance(self.buffer, StreamWriter):
+                self.buffer.note_dropped()
+        super().__del__()

@@ -42,19 +42,17 @@ def open(
     if form != "t" and (encoding, errors, newline) != (None, None, None):
         raise ValueError("encoding, errors and newline need a text mode such as 'rt'")
     check_threads(threads)
-    binary: Any
+    text_options = io.text_encoding(encoding) if form == "t" else None, errors, newline
     if action == "r":
-        binary = _Reader(_RawReader(filename, threads, max_bytes))
-    else:
-        from rcode.api import appending, saving, stream_writer  # reading needs no encoder
+        reader: Any = _Reader(_RawReader(filename, threads, max_bytes))
+        return io.TextIOWrapper(reader, *text_options) if form == "t" else reader
+    from rcode.api import appending, saving, stream_writer  # reading needs no encoder
 
-        settings = saving.settings_for(level, family, predictor)
-        binary = stream_writer.StreamWriter(filename, action, settings, threads, form == "t")
-    if form == "t":
-        binary = io.TextIOWrapper(binary, io.text_encoding(encoding), errors, newline)
-    if action != "r":
-        appending.close_at_exit(binary)
-    return binary
+    settings = saving.settings_for(level, family, predictor)
+    writer: Any = stream_writer.StreamWriter(filename, action, settings, threads, form == "t")
+    writer = stream_writer.TextWriter(writer, *text_options) if form == "t" else writer
+    appending.close_at_exit(writer)
+    return writer
 
 
 class _Reader(io.BufferedIOBase):

@@ -18,7 +18,7 @@ from rcode.format.container import block, dtypes
 from rcode.format.container.block import Encoded, Form
 from rcode.format.container.chaining import prefix_of, units_of
 from rcode.format.container.header import Header, Kind
-from rcode.format.container.layout import has_odd_booleans, values_of
+from rcode.format.container.layout import block_shape, has_odd_booleans, values_of
 from rcode.kernels.batches import batches
 from rcode.kernels.pipeline import Pipeline, SizedJob
 
@@ -193,11 +193,15 @@ def _add_npy_values(
     frame: FrameWriter, header: Header, stream: BinaryIO, settings: Settings
 ) -> bytes:
     """Add the array's blocks. Where the file ends within one, return the part that is there."""
+    # As records they would lose their padding, and a file comes back byte for byte.
+    dtype = (
+        np.dtype(f"V{header.dtype.itemsize}") if header.dtype.names is not None else header.dtype
+    )
     if header.nbytes:
         for _, count in split.cuts(header.coded_shape, split.most_values(header.dtype, settings)):
             size = count * header.dtype.itemsize
             data = stream.read(size)
             if len(data) < size:
                 return data
-            frame.add_values(np.frombuffer(data, np.uint8))
+            frame.add_array(np.ndarray(block_shape(header.coded_shape, count), dtype, data))
     return b""
