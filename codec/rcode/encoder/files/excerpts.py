@@ -68,9 +68,11 @@ Unit = Chunk | Member | Inflated
 class Scan:
     """Goes through a store once, and looks no further ahead than the next unit."""
 
-    def __init__(self, store: Store, finds: Iterable[Find], depth: int = 0) -> None:
-        self._store = store
-        self._coming = _units(store, finds, depth)
+    def __init__(
+        self, store: Store, finds: Iterable[Find], depth: int = 0, block_bytes: int = BLOCK_BYTES
+    ) -> None:
+        self._store, self._block_bytes = store, block_bytes
+        self._coming = _units(store, finds, depth, block_bytes)
         self._ahead: deque[Unit] = deque()
         self._kept_together_until = 0
         self.has_ended = False
@@ -78,7 +80,7 @@ class Scan:
     def border(self, start: int) -> int:
         """Where the block that begins at `start` should end."""
         start = self.resumption(start)
-        limit, is_empty = start + BLOCK_BYTES, True
+        limit, is_empty = start + self._block_bytes, True
         for unit in self._lookahead():
             begin = max(unit.start, start)
             if unit.stop <= start:
@@ -101,7 +103,8 @@ class Scan:
                     return begin
                 limit = unit.stop + MARGIN_BYTES
             else:
-                cut = _cut(unit, begin + (limit - begin) * length // (length + unit.growth))
+                goal = begin + (limit - begin) * length // (length + unit.growth)
+                cut = cut_before(unit, goal, self._block_bytes)
                 limit = cut if cut > begin else begin + unit.grain if is_first else begin
                 break
             is_empty = False
@@ -163,7 +166,7 @@ class Scan:
         self.has_ended = True
 
 
-def _cut(unit: Unit, goal: int) -> int:
+def cut_before(unit: Unit, goal: int, block_bytes: int) -> int:
     """The last place up to `goal` that parts the unit well: between frames, or else rows."""
     step = unit.grain
     if isinstance(unit, Chunk):
@@ -171,22 +174,23 @@ def _cut(unit: Unit, goal: int) -> int:
         for side in reversed(unit.array.shape):
             slab *= side
             stored, odd = divmod(slab * length, unit.size)
-            if slab <= BLOCK_BYTES and not odd and unit.position % slab == 0:
+            if slab <= block_bytes and not odd and unit.position % slab == 0:
                 step = math.lcm(step, stored)
     return goal - (goal - unit.start) % step
 
 
-def _units(store: Store, finds: Iterable[Find], depth: int) -> Iterator[Unit]:
+def _units(store: Store, finds: Iterable[Find], depth: int, block_bytes: int) -> Iterator[Unit]:
     """The finds that can be unpacked within the limits. None overlaps the one before."""
     reached = 0
     for find in finds:
         if find.start < reached or find.stop <= find.start:
             continue
-        if isinstance(find, Chunk) and _is_long_stream(find):
+        if isinstance(find, Chunk) and _is_long_stream(find, block_bytes):
             inner = find._replace(start=0, stop=find.filtered_size, packing=None)
             find = Deflated(find.start, find.stop, find.array.origin, Wrapper.ZLIB, None, [inner])
         if isinstance(find, Deflated):
-            for unit in _inflated(store, find, depth + 1) if depth < MAX_DEFLATE_NESTING else ():
+            is_shallow = depth < MAX_DEFLATE_NESTING
+            for unit in _inflated(store, find, depth + 1, block_bytes) if is_shallow else ():
                 reached = unit.stop
                 yield unit
         elif isinstance(find, Member) or _is_within_limits(find, depth):
@@ -194,11 +198,11 @@ def _units(store: Store, finds: Iterable[Find], depth: int) -> Iterator[Unit]:
             yield find
 
 
-def _is_long_stream(chunk: Chunk) -> bool:
-    if chunk.packing != StepKind.ZLIB or chunk.size <= BLOCK_BYTES:
+def _is_long_stream(chunk: Chunk, block_bytes: int) -> bool:
+    if chunk.packing != StepKind.ZLIB or chunk.size <= block_bytes:
         return False
     can_be_cut = (
-        chunk._replace(stop=chunk.start + chunk.filtered_size, packing=None).grain <= BLOCK_BYTES
+        chunk._replace(stop=chunk.start + chunk.filtered_size, packing=None).grain <= block_bytes
     )
     return can_be_cut or not _is_within_limits(chunk, 0)
 
@@ -210,12 +214,12 @@ def _is_within_limits(chunk: Chunk, depth: int) -> bool:
     return is_small and 0 < chunk.size <= 8 * MAX_EXPANSION * length and not chunk.array.obstacle
 
 
-def _inflated(store: Store, find: Deflated, depth: int) -> Iterator[Inflated]:
+def _inflated(store: Store, find: Deflated, depth: int, block_bytes: int) -> Iterator[Inflated]:
     """The stream piece by piece, until it ends or turns out to be damaged."""
     inflater = Inflater(store, find)
     with contextlib.closing(Spool(inflater.read)) as plain:
         contents = find.contents or locate(Region(plain, origin=find.origin))
-        scan, cutter = Scan(plain, contents, depth), _Cutter(inflater, plain)
+        scan, cutter = Scan(plain, contents, depth, block_bytes), _Cutter(inflater, plain)
         allowance = MAX_WHOLE_BYTES
         while plain.read(done := cutter.plain_position, 1):
             border = scan.border(done)

@@ -54,10 +54,13 @@ def format_of(head: bytes) -> FileFormat | None:
     return FORMATS[match.lastindex - 1] if match and match.lastindex else None
 
 
-def locate(region: Region, is_strict: bool = False) -> Iterator[Find]:
+def locate(
+    region: Region, is_strict: bool = False, is_wanted: Callable[[int, int], bool] | None = None
+) -> Iterator[Find]:
     """What the region holds, by position in its store. If nothing is found, it is one member.
 
     The finds simply end where the file is damaged, unless `is_strict` asks for a ValueError.
+    With `is_wanted`, members whose start and stop it refuses are passed over.
     """
     is_empty = True
     can_hold = (
@@ -70,7 +73,8 @@ def locate(region: Region, is_strict: bool = False) -> Iterator[Find]:
             find = find._replace(start=region.start + find.start, stop=region.start + find.stop)
         if isinstance(find, Member):
             inner = Region(region.store, find.start, min(find.stop, region.stop), find.origin)
-            yield from locate(inner, is_strict)
+            if not is_wanted or is_wanted(inner.start, inner.stop):
+                yield from locate(inner, is_strict, is_wanted)
         elif find.stop <= region.stop:
             yield find
         elif isinstance(find, Deflated):
