@@ -1,4 +1,6 @@
-"""Whether a table is the kind that the walk suits, and the classes of its rows and columns."""
+"""The route for arrays that are mostly zeros: they are coded as the sparse matrices they are."""
+
+from functools import partial
 
 import numpy as np
 
@@ -6,20 +8,20 @@ from rcode import exact
 from rcode.encoder import sampling
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import Router
-from rcode.encoder.sparse import nonzeros
+from rcode.encoder.sparse import layouts, nonzeros
+from rcode.encoder.sparse.parts import PartCoder
+from rcode.encoder.sparse.search import COLUMNS_AN_ENTRY, RowSearch
 from rcode.format.catalog import Coded, Encode
+from rcode.format.models import stored
 from rcode.format.models.lanes.contexts import MANTISSA_BITS, ONE_BITS
-from rcode.format.transforms import sparse
+from rcode.format.transforms import csr, palette
+from rcode.format.transforms.csr.run import as_stored
 
 _FULLEST = 0.1  # the share of non-zeros
 _CLEAR_IN_SERIES, _CLEAR_IN_TABLE = 2**25, 2**23  # values, over the share of non-zeros
 _SAMPLE = 2**18
 _PATCH = 16  # rows and columns
 _MOST_MISSED = 0.08  # of the size
-_DISPERSED = 2  # variance over that of chance, from which totals tell more than they cost
-_OFFSET = 2  # small totals are mostly chance, and this merges them
-_ROW_FINENESS, _COLUMN_FINENESS = 2, 1
-NONE = np.zeros(0, np.uint8)
 
 
 def route(profile: Profile, below: Router) -> Coded | None:
@@ -32,15 +34,24 @@ def route(profile: Profile, below: Router) -> Coded | None:
     return encode(values, below) if is_clear else below.if_smaller(values, encode)
 
 
-def encode(values: np.ndarray, encode_part: Encode) -> Coded:
-    """Code a block of at least `nonzeros.SCAN` values, not all zero."""
-    table = values.reshape(-1, values.shape[-1])
-    found, totals, squares = nonzeros.find(table)
-    classes = sparse.Classes(
-        classes_of(totals.rows, squares, _ROW_FINENESS),
-        classes_of(totals.columns, squares, _COLUMN_FINENESS),
-    )
-    return sparse.write(classes, table, found, encode_part)
+def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
+    """Code a block of at least `nonzeros.SCAN` values, unless all are zero."""
+    table, parts = values.reshape(-1, values.shape[-1]), PartCoder(partial(_part, encode_part))
+    rows = as_stored(nonzeros.find(table))
+    if not rows.indices.size:
+        return None
+    if len(table) == 1 or table.shape[1] > COLUMNS_AN_ENTRY * rows.indices.size:
+        steps = layouts.encode_lists(rows, parts)
+    else:
+        steps = RowSearch(parts, tries_table=False).rising(rows)
+    return csr.write_table(table.shape[1], rows.indices.size, csr.write_rows(steps))
+
+
+def _part(encode_part: Encode, part: np.ndarray) -> Coded:
+    """The values of bits are all 1, and the route for that lies above this one."""
+    first = part.reshape(-1)[:1]
+    is_constant = part.dtype.kind in "iu" and part.size > 1 and (part == first).all()
+    return palette.write(first, part, stored.write) if is_constant else encode_part(part)
 
 
 def has_shapes(values: np.ndarray) -> bool:
@@ -65,17 +76,3 @@ def _times_log(counts: np.ndarray) -> float:
     """The sum of count * ln(count), to about 0.03 nat a count, and the same on every CPU."""
     steps = np.maximum(counts, 1).astype(np.float32).view(np.int32) - ONE_BITS
     return int((steps * counts).sum()) * exact.LN2 / (1 << MANTISSA_BITS)
-
-
-def classes_of(totals: np.ndarray, squares: int, fineness: int) -> np.ndarray:
-    """0 for a total of 0, then 2**fineness classes to an octave; NONE if totals are alike.
-
-    `squares` sums the squares of the entries, which is how much totals vary by chance.
-    """
-    totals = totals.astype(np.int64)
-    count, total = totals.size, int(totals.sum())
-    if count < 2 or int((totals * totals).sum()) * count - total**2 < _DISPERSED * squares * count:
-        return NONE
-    steps = (totals + _OFFSET).astype(np.float32).view(np.int32) >> (MANTISSA_BITS - fineness)
-    lowest = int(np.float32(_OFFSET).view(np.int32)) >> (MANTISSA_BITS - fineness)
-    return ((steps - lowest + 1) * (totals > 0)).astype(np.uint8)

@@ -16,7 +16,6 @@ from rcode.format.transforms.csr.segments import (
     SHARES,
     TOKENS,
     share_out,
-    token_of,
 )
 from rcode.kernels.jit import helper, kernel
 from rcode.kernels.vector import highest_one
@@ -29,12 +28,13 @@ _HIGHEST_LEVEL = 256  # beyond this a law's shares cannot tell two levels apart
 
 def encode(sizes: np.ndarray, numbers: np.ndarray) -> bytes:
     """Code uint32 numbers in segments of the given sizes."""
-    counts = np.zeros((sizes.size + 1, TOKENS), np.int64)
+    counts = np.zeros((sizes.size + 4, TOKENS), np.int64)
     laws = np.empty((sizes.size + 1) * (TOKENS + 2), np.int64)
-    length = _choose(sizes, numbers, counts, np.zeros(TOKENS + 1, np.int64), laws)
+    tokens = segments.tokens_of(numbers)
+    length = _choose(sizes, tokens, counts, np.zeros(TOKENS + 1, np.int64), laws)
     groups = 1 + numbers.size // (_NUMBERS_A_LANE * segments.GROUP)
     lanes = min(groups * segments.GROUP, segments.MOST_LANES)
-    return segments.write(segments.SegmentPlan(lanes, laws[:length]), sizes, numbers)
+    return segments.write(segments.SegmentPlan(lanes, laws[:length], tokens), sizes, numbers)
 
 
 @helper
@@ -76,9 +76,24 @@ def _best_law(counts: np.ndarray, ends: np.ndarray, laws: np.ndarray, at: int) -
     return best
 
 
+@helper
+def _count(tokens: np.ndarray, tallies: np.ndarray, counts: np.ndarray) -> None:
+    """Four tallies take turns, since adding to one number must wait for the time before."""
+    for token in range(TOKENS):
+        tallies[0, token] = tallies[1, token] = tallies[2, token] = tallies[3, token] = 0
+    for start in range(0, tokens.size - 3, 4):
+        for turn in range(4):
+            tallies[turn, tokens[np.uint64(start + turn)]] += 1
+    for token in tokens[tokens.size & ~3 :]:
+        counts[token] += 1
+    for token in range(TOKENS):
+        for turn in range(4):
+            counts[token] += tallies[turn, token]
+
+
 @kernel
 def _choose(
-    sizes: np.ndarray, numbers: np.ndarray, counts: np.ndarray, ends: np.ndarray, laws: np.ndarray
+    sizes: np.ndarray, tokens: np.ndarray, counts: np.ndarray, ends: np.ndarray, laws: np.ndarray
 ) -> int:
     """Fill `laws`, and return their length. A segment joins those before it where that pays."""
     first, at = 0, np.int64(0)
@@ -89,8 +104,7 @@ def _choose(
             if not sizes[segment]:
                 continue
             own = counts[segment]
-            for place in range(first, first + sizes[segment]):
-                own[np.uint64(token_of(numbers[np.uint64(place)]))] += 1
+            _count(tokens[first : first + sizes[segment]], counts[sizes.size :], own)
             first += sizes[segment]
             bits = _best_law(own, ends, laws, at)
             for token in range(TOKENS):

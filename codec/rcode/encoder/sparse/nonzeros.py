@@ -1,37 +1,28 @@
-"""Finds the non-zeros of a table, and the totals of its rows and columns."""
-
-from typing import NamedTuple
+"""Finds the values of a table whose bits are not all zero."""
 
 import numpy as np
 
-from rcode.format.transforms.sparse.walk import Nonzeros, words_of
+from rcode.format.transforms.csr.run import Rows
 from rcode.kernels.jit import kernel
 from rcode.kernels.vector import load, lowest_one, to_bits
 
 SCAN = 64  # values tested at a time, and the least size of a table
-_COUNTED = 63  # of one entry, so that no total overflows and no outlier decides a class
 
 
-class Totals(NamedTuple):
-    rows: np.ndarray
-    columns: np.ndarray  # empty for a single row
-
-
-def find(table: np.ndarray) -> tuple[Nonzeros, Totals, int]:
-    """The non-zeros, their totals and the sum of their squares, each counted up to the limit."""
-    words = words_of(table)
+def find(table: np.ndarray) -> Rows:
+    words = table.view(f"u{table.itemsize}")
     words.flags.writeable = False  # so that the kernel has one type for each width
-    rows, width = table.shape
-    columns = np.empty(table.size, np.uint32)  # pages that are never touched cost nothing
-    found = Nonzeros(np.empty(rows, np.uint32), columns, np.empty(table.size, words.dtype))
-    totals = Totals(np.empty(rows, np.uint32), np.zeros(width if rows > 1 else 0, np.uint32))
-    return found, totals, _find(words, found, totals)
+    lengths = np.empty(len(table), np.int64)
+    # Pages that are never touched cost nothing.
+    columns, values = np.empty(table.size, np.int32), np.empty(table.size, words.dtype)
+    count = _find(words, lengths, columns, values)
+    return Rows(lengths, columns[:count], values[:count].view(table.dtype))
 
 
 @kernel
-def _find(table: np.ndarray, found: Nonzeros, totals: Totals) -> np.int64:
+def _find(table: np.ndarray, lengths: np.ndarray, columns: np.ndarray, values: np.ndarray) -> int:
     rows, width = table.shape
-    count, squares = np.uint32(0), np.int64(0)
+    count = np.uint32(0)
     for row in range(rows):
         first = count
         for start in range(0, width, SCAN):
@@ -40,16 +31,10 @@ def _find(table: np.ndarray, found: Nonzeros, totals: Totals) -> np.int64:
             mask >>= np.uint64(row * width + start - at)
             mask &= ~np.uint64(0) >> np.uint64(max(start + SCAN - width, 0))
             while mask:
-                found.columns[count] = np.uint64(start) + lowest_one(mask)
+                columns[count] = np.uint64(start) + lowest_one(mask)
                 mask &= mask - np.uint64(1)
                 count = np.uint32(count + 1)
-        total = np.int64(0)
         for index in range(first, count):
-            column = found.columns[index]
-            found.entries[index] = table[row, column]
-            counted = np.int64(min(table[row, column], np.uint8(_COUNTED)))
-            total, squares = total + counted, squares + counted * counted
-            if totals.columns.size:
-                totals.columns[column] += counted
-        found.row_ends[row], totals.rows[row] = count, total
-    return squares
+            values[index] = table[row, np.uint32(columns[index])]
+        lengths[row] = count - first
+    return int(count)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.encoder.integers import narrowed
 from rcode.format.catalog import Encode
 from rcode.format.transforms.csr.run import Rows
 from rcode.format.transforms.parts import with_dtype
@@ -13,13 +12,19 @@ from rcode.format.transforms.parts import with_dtype
 EncodeRows = Callable[[Rows], bytes]
 
 
+def in_fewest_bytes(numbers: np.ndarray) -> np.ndarray:
+    least, greatest = int(numbers.min()), int(numbers.max())
+    farthest = greatest if least >= 0 else min(least, ~greatest)
+    return np.ascontiguousarray(numbers, np.min_scalar_type(farthest))
+
+
 class PartCoder(NamedTuple):
-    """Codes what `csr.run` reads. `encode` takes an array of any dtype."""
+    """Codes what `csr.run` reads. `encode` takes an array of any dtype that the values have."""
 
     encode: Encode
 
     def integers(self, numbers: np.ndarray) -> bytes:
-        numbers = narrowed(numbers)
+        numbers = in_fewest_bytes(numbers)
         return with_dtype(self.encode(numbers), numbers.dtype)
 
     def differences(self, numbers: np.ndarray) -> bytes:

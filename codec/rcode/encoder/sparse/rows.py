@@ -21,7 +21,7 @@ def encode(rows: Rows, settings: Settings) -> bytes:
 
     if not rows.indices.size:
         return csr.write_rows(b"")
-    search = RowSearch(_parts(settings), "whole" if settings.level == "max" else "on a sample")
+    search = RowSearch(_parts(settings), is_thorough=settings.level == "max")
     return csr.write_rows(search.encode(as_stored(rows)))
 
 

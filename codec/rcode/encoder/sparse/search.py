@@ -3,7 +3,7 @@
 The methods of `RowSearch` read top to bottom, and each passes its result to the next.
 """
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,20 +16,23 @@ from rcode.format.transforms.csr.steps import RowStep
 
 _LEAST_ENTRIES = 48  # fewer do not pay for the walk's laws and states
 _FEW = 1 / 16  # the share of entries up to which odd ones are listed, and the rest left as they are
-_COLUMNS_AN_ENTRY = 8  # beyond this, a class for each empty column takes too long
+COLUMNS_AN_ENTRY = 8  # beyond this, a class for each empty column takes too long
 _COLUMNS_A_USED_ONE = 8
 _SPOT_CHECKS = 2**12
 _SAMPLE_ENTRIES, _SAMPLE_CELLS = 2**14, 2**19
-_WORTH_THE_TIME = 0.92  # of the walk's size: the other layouts decode 3 to 100 times more slowly
+# Of the walk's size. Lists decode about twice as slowly, and a table up to 100 times.
+_LISTS_PAY, _TABLE_PAYS = 0.97, 0.92
+_LISTS_MAY_PAY = 1.04  # before any contexts
 _LARGEST_WHOLE = 2.0**53
 _SMALL_NUMBER = 2
 
 
 class RowSearch(NamedTuple):
-    """`rivals` says how the layouts compete with the walk: not at all, on a sample, or whole."""
+    """A thorough search codes the rows whole in each layout, and not just a sample."""
 
     parts: PartCoder
-    rivals: Literal["none", "on a sample", "whole"]
+    is_thorough: bool = False
+    tries_table: bool = True
 
     def encode(self, rows: Rows) -> bytes:
         """Rows as stored, with at least one entry."""
@@ -118,7 +121,7 @@ class RowSearch(NamedTuple):
     def _compact(self, rows: Rows) -> bytes:
         """Drops the empty columns, if nearly all are."""
         width, count = width_of(rows), rows.indices.size
-        if width > _COLUMNS_AN_ENTRY * count:
+        if width > COLUMNS_AN_ENTRY * count:
             return self._best(rows, lambda some: self._labelled(some, self._valued), self._lists)
         picks = np.sort(rows.indices[_spot_checks(count)])
         used = np.count_nonzero(np.diff(picks)) + 1
@@ -134,6 +137,8 @@ class RowSearch(NamedTuple):
     def _valued(self, rows: Rows) -> bytes:
         """Turns the values into whole numbers other than zero."""
         values = rows.values
+        if values.dtype.kind in "iu" and values.min() > 0:
+            return self._whole(rows)
         is_whole = _are_whole(values)
         with np.errstate(invalid="ignore"):  # signalling NaN
             is_count = is_whole & (values.real > 0)
@@ -159,7 +164,7 @@ class RowSearch(NamedTuple):
         return steps.write(RowStep.RANKS, (found.shared, scaling), inner, palettes)
 
     def _whole(self, rows: Rows) -> bytes:
-        if layouts.suits_table(rows):
+        if self.tries_table and layouts.suits_table(rows):
             return self._best(rows, self._walked, self._lists, self._table)
         return self._best(rows, self._walked, self._lists)
 
@@ -180,15 +185,22 @@ class RowSearch(NamedTuple):
         return walk(rows)
 
     def _best(self, rows: Rows, quickest: EncodeRows, *others: EncodeRows) -> bytes:
-        if self.rivals == "none":
-            return quickest(rows)
-        if self.rivals == "whole":
-            return min((encode(rows) for encode in (quickest, *others)), key=len)
-        sample = _sample_of(rows)
-        trials = [(encode(sample), encode) for encode in (quickest, *others)]
-        best = min(trials, key=lambda trial: len(trial[0]))
-        coded, encode = best if len(best[0]) < _WORTH_THE_TIME * len(trials[0][0]) else trials[0]
-        return coded if sample is rows else encode(rows)
+        """A slower way is tried on a sample, and then whole if it seems to pay."""
+        best = quickest(rows)
+        if self.is_thorough:
+            return min([best, *(encode(rows) for encode in others)], key=len)
+        if layouts.lists_estimate(rows) > _LISTS_MAY_PAY * len(best):
+            others = tuple(encode for encode in others if encode != self._lists)
+        if not others:
+            return best
+        sample, size = _sample_of(rows), len(best)
+        sample_size = size if sample is rows else len(quickest(sample))
+        for encode in others:
+            pays = _LISTS_PAY if encode == self._lists else _TABLE_PAYS
+            if len(tried := encode(sample)) < pays * sample_size:
+                coded = tried if sample is rows else encode(rows)
+                best = coded if len(coded) < min(pays * size, len(best)) else best
+        return best
 
 
 def _spot_checks(count: int) -> np.ndarray:

@@ -48,6 +48,7 @@ class SegmentPlan(NamedTuple):
 
     lanes: int  # a multiple of GROUP
     laws: np.ndarray
+    tokens: np.ndarray  # as `tokens_of` gives them
 
 
 class _Streams(NamedTuple):
@@ -62,15 +63,18 @@ def write(plan: SegmentPlan, sizes: np.ndarray, numbers: np.ndarray) -> bytes:
     stream = interleaved.for_writing(steps, plan.lanes)
     bits = np.empty(6 * plan.laws.size + 4 * numbers.size + _SLACK, np.uint8)
     ends = np.zeros(TOKENS + 1, np.int64)
-    length = _write(plan.laws, sizes, numbers, plan.lanes, ends, stream.intervals, bits)
+    table = np.empty(TOKENS, np.int32)
+    length = _write(plan, sizes, numbers, ends, table, stream.intervals, bits)
     states = np.full(plan.lanes, LOWEST_STATE, np.int32)
     words = interleaved.finish(stream, states, steps)
     head = wire.varint(plan.lanes // GROUP - 1, plan.laws.size, length, words.size)
     return b"".join((head, states.data, words.data, bits[:length].data))
 
 
-def read(reader: wire.Reader, sizes: np.ndarray, count: int) -> np.ndarray:
-    """The `count` numbers of segments whose sizes add up to that."""
+def read(
+    reader: wire.Reader, sizes: np.ndarray, count: int, room: np.ndarray | None = None
+) -> np.ndarray:
+    """The `count` numbers of segments whose sizes add up to that. `room` has MOST_LANES more."""
     lanes = GROUP * (reader.varint(MOST_LANES // GROUP - 1) + 1)
     laws = np.empty(reader.varint((TOKENS + 2) * sizes.size), np.int64)
     length, word_count = reader.varint(), reader.varint()
@@ -81,7 +85,7 @@ def read(reader: wire.Reader, sizes: np.ndarray, count: int) -> np.ndarray:
     data[: len(taken)], data[len(taken) :] = taken, 0
     states = np.frombuffer(data, np.int32, lanes)
     words = np.frombuffer(data, np.uint16, word_count + lanes + GROUP, 4 * lanes)
-    numbers = np.empty(count + lanes, np.uint32)
+    numbers = np.empty(count + lanes, np.uint32) if room is None else room
     table, ends = np.empty(SHARES, np.int32), np.zeros(TOKENS + 1, np.int64)
     streams = _Streams(data[words_end : len(taken) + _SLACK], states, words)
     if not _read(streams, sizes, laws, ends, table, numbers):
@@ -93,6 +97,18 @@ def read(reader: wire.Reader, sizes: np.ndarray, count: int) -> np.ndarray:
 def token_of(number: int) -> int:
     raw_bits = highest_one(np.int64(number) | 4) - 2
     return (np.int64(number) >> raw_bits) + 4 * raw_bits
+
+
+def tokens_of(numbers: np.ndarray) -> np.ndarray:
+    """With zeros after them, so that a whole group can be loaded anywhere."""
+    _find_tokens(numbers, tokens := np.zeros(numbers.size + GROUP, np.uint8))
+    return tokens
+
+
+@kernel
+def _find_tokens(numbers: np.ndarray, tokens: np.ndarray) -> None:
+    for place in range(numbers.size):
+        tokens[place] = token_of(numbers[place])
 
 
 @helper
@@ -151,15 +167,16 @@ def _peek(bits: np.ndarray, at: int) -> int:
 
 @kernel
 def _write(
-    laws: np.ndarray,
+    plan: SegmentPlan,
     sizes: np.ndarray,
     numbers: np.ndarray,
-    lanes: int,
     ends: np.ndarray,
+    table: np.ndarray,
     intervals: np.ndarray,
     bits: np.ndarray,
 ) -> int:
     """Fill `intervals` and `bits`; return the bytes of `bits` that are used."""
+    lanes, laws, tokens = plan
     at, pending = np.int64(0), np.int64(0)
     for number in laws:  # in Elias's gamma code
         zeros = highest_one(number + 1)
@@ -167,19 +184,25 @@ def _write(
         at, pending = _put(bits, at, pending, code, 2 * zeros + 1)
     law, first, filled = np.int64(0), 0, 0
     for size in sizes:
-        if size:
-            law = law + 1 if laws[law] == SAME else share_out(laws, law, ends)
+        if size and laws[law] == SAME:
+            law += 1
+        elif size:
+            law = share_out(laws, law, ends)
+            for token in range(TOKENS):
+                before = (ends[token] << _SHARE_SHIFT) - 1
+                last = (ends[token + 1] << _SHARE_SHIFT) - 1
+                table[token] = (before & 0xFFFF) | (last << 16)
         for place in range(size):
-            number = np.int64(numbers[np.uint64(first + place)])
-            token = np.uint64(token_of(number))
-            before = (ends[token] << _SHARE_SHIFT) - 1
-            last = (ends[token + np.uint64(1)] << _SHARE_SHIFT) - 1
-            intervals[np.uint64(filled + place)] = (before & 0xFFFF) | (last << 16)
-            at, pending = _put(bits, at, pending, number & _MASKS[token], RAW_BITS[token])
+            intervals[np.uint64(filled + place)] = table[tokens[np.uint64(first + place)]]
         first, filled = first + size, filled + size
         while filled % lanes:  # an idle lane owns every slot, which costs nothing
             intervals[filled] = 0xFFFF | ((SLOTS - 1) << 16)
             filled += 1
+    for group in range(0, numbers.size, GROUP):
+        if to_bits(load(tokens, group, GROUP) >= EXACT):
+            for entry in range(np.uint64(group), np.uint64(min(group + GROUP, numbers.size))):
+                low = numbers[entry] & _MASKS[tokens[entry]]
+                at, pending = _put(bits, at, pending, low, RAW_BITS[tokens[entry]])
     return int(at + 7) >> 3
 
 

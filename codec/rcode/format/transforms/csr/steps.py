@@ -95,8 +95,10 @@ def _lists(reader: wire.Reader, out: Rows, _: Inner) -> None:
 def _walk(reader: wire.Reader, out: Rows, _: Inner, width: int) -> None:
     from rcode.format.transforms.csr import walk
 
-    require(0 < width <= MOST_COLUMNS_AN_ENTRY * out.indices.size and width < 2**31)
-    require(width * out.lengths.size <= MOST_WALKED_CELLS)
+    require(
+        0 < width <= MOST_COLUMNS_AN_ENTRY * out.indices.size and width + out.lengths.size < 2**31
+    )
+    require(width * out.lengths.size <= MOST_WALKED_CELLS and out.indices.size < 2**31)
     walk.read(reader, width, out)
 
 

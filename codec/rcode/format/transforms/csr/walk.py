@@ -15,7 +15,13 @@ from rcode.format.transforms.csr.run import Rows, require
 from rcode.kernels.jit import helper, inline, kernel
 
 CLASSES = 128  # class 0 is for those that have no entries
+MOST_WRITTEN_ROWS = 2**32 // CLASSES  # the writer keeps a row's class and place in 32 bits
 LONGEST_GAP = 2**32 - 1
+
+# A tile's cursor, for the writer: its next entry, its first, its latest cell and its height.
+_NEXT, _FIRST, _LATEST, _HEIGHT, _CURSOR = range(5)
+
+_NEW_COLUMN = np.uint64(2**31)  # in a record, between its row and its number
 
 EncodeSegments = Callable[[np.ndarray, np.ndarray], bytes]
 
@@ -46,7 +52,7 @@ def write(
     height, count = lengths.size, columns.size
     tiles, sizes = _tiles(classes, height), np.zeros(2 * CLASSES, np.int64)
     coded, records = np.empty(2 * count, np.uint32), np.empty(count, np.uint64)
-    cursors = np.zeros((CLASSES, CLASSES, 3), np.int64)
+    cursors = np.zeros((CLASSES * (int(classes.max()) + 1), _CURSOR), np.int64)
     places = np.empty_like(classes)
     if not _gather(tiles, Rows(lengths, columns, numbers), places, cursors, records, sizes, coded):
         return None
@@ -66,11 +72,14 @@ def read(reader: wire.Reader, width: int, out: Rows) -> None:
     sizes = [reader.varint(count) for _ in range(reader.varint(2 * CLASSES - 3))]
     require(sum(sizes) == count and classes.max() < CLASSES)
     context_sizes = np.array(2 * sizes)
-    coded = segments.read(reader, context_sizes, 2 * count)
+    # One allocation, because glibc keeps only twice the largest for the next call.
+    scratch = np.empty(2 * count + segments.MOST_LANES, np.uint64)
+    records = scratch[: count + 1]
+    coded = segments.read(reader, context_sizes, 2 * count, scratch[count + 1 :].view(np.uint32))
     columns = (
         out.indices.view(np.uint32) if out.indices.itemsize == 4 else np.empty_like(coded[:count])
     )
-    ordered, records = Rows(out.lengths, columns, coded[count:]), np.empty(count, np.uint64)
+    ordered = Rows(out.lengths, columns, coded[count:])
     require(_scatter(_tiles(classes, height), context_sizes[: len(sizes)], coded, records, ordered))
     if out.indices.itemsize != 4:
         out.indices[:] = columns
@@ -97,9 +106,14 @@ def _size(tiles: _Tiles, number: int) -> int:
 
 
 @inline
-def _row_classes(context: int) -> tuple[int, int]:
+def _row_classes(context: int, classes: int) -> tuple[int, int]:
     """The range of row classes of a context's tiles. Contexts count from the classes 1 and 1."""
-    return max(1, context + 3 - CLASSES), min(context + 2, CLASSES)
+    return max(1, context + 3 - classes), min(context + 2, classes)
+
+
+@inline
+def _cursor(row_class: int, column_class: int) -> np.uint64:
+    return np.uint64(np.int64(column_class) * CLASSES + row_class)
 
 
 @inline
@@ -119,10 +133,7 @@ def _gather(
     sizes: np.ndarray,
     coded: np.ndarray,
 ) -> bool:
-    """Two counting sorts, by column and then by tile, put the entries in the walk's order.
-
-    A tile's cursor holds its next entry, its first entry and its latest cell.
-    """
+    """Two counting sorts, by column and then by tile, put the entries in the walk's order."""
     classes, height, starts, count = tiles.classes, tiles.height, tiles.starts, records.size
     _sort_by_class(tiles)
     for number in range(2 * CLASSES):
@@ -134,45 +145,45 @@ def _gather(
     _counts_to_starts(starts, height, classes.size)
     first = 0
     for row in range(height):
-        row_cursors = cursors[classes[row]]
+        key = np.int64(places[row]) * CLASSES + classes[row]
         for entry in range(np.uint64(first), np.uint64(first + rows.lengths[row])):
             column = rows.indices[entry]
-            records[column_starts[column]] = row | (np.int64(rows.values[entry] - 1) << 32)
+            records[column_starts[column]] = key | (np.int64(rows.values[entry] - 1) << 32)
             column_starts[column] += 1
-            row_cursors[column_classes[column], 0] += 1
+            cursors[_cursor(key % CLASSES, column_classes[column]), _NEXT] += 1
         first += rows.lengths[row]
 
-    first = 0
-    for context in range(2 * CLASSES - 3):
-        for row_class in range(*_row_classes(context)):
-            cursor = cursors[row_class, context + 2 - row_class]
-            size = cursor[0]
-            cursor[0], cursor[1], cursor[2] = first, first, -1
+    first, known = 0, len(cursors) // CLASSES
+    for context in range(2 * known - 3):
+        for row_class in range(*_row_classes(context, known)):
+            cursor = cursors[_cursor(row_class, context + 2 - row_class)]
+            size = cursor[_NEXT]
+            cursor[_NEXT] = cursor[_FIRST] = first
+            cursor[_LATEST], cursor[_HEIGHT] = -1, _size(tiles, row_class)
             first, sizes[context] = first + size, sizes[context] + size
 
-    first, widest = 0, 0
+    first, widest, numbers = 0, 0, coded[count:]
     for member in range(height, classes.size):
         column_class, column_place = classes[member], np.int64(places[member])
         for entry in range(np.uint64(first), np.uint64(starts[member])):
-            own_row = np.uint32(records[entry])
-            own_class = classes[own_row]
-            cell = column_place * _size(tiles, own_class) + places[own_row]
-            at = np.uint64(cursors[own_class, column_class, 0])
-            gap = cell - cursors[own_class, column_class, 2] - 1
-            coded[at], coded[at + np.uint64(count)] = gap, records[entry] >> np.uint64(32)
-            cursors[own_class, column_class, 0] += 1
-            cursors[own_class, column_class, 2], widest = cell, widest | gap
+            record = np.int64(records[entry])
+            own = _cursor(record & (CLASSES - 1), column_class)
+            cell = column_place * cursors[own, _HEIGHT] + (record & 0xFFFFFFFF) // CLASSES
+            target, gap = np.uint64(cursors[own, _NEXT]), cell - cursors[own, _LATEST] - 1
+            cursors[own, _NEXT] += 1
+            cursors[own, _LATEST], widest = cell, widest | gap
+            coded[target], numbers[target] = gap, record >> 32
         first = starts[member]
 
-    for context in range(2 * CLASSES - 3):
+    for context in range(2 * known - 3):
         passed = 0  # the zeros that ended the tiles before belong to a tile's first gap
-        for row_class in range(*_row_classes(context)):
-            cursor = cursors[row_class, context + 2 - row_class]
-            if cursor[0] > cursor[1]:
-                passed += coded[cursor[1]]
-                coded[cursor[1]], widest, passed = passed, widest | passed, 0
-            cells = _size(tiles, row_class) * _size(tiles, CLASSES + context + 2 - row_class)
-            passed += cells - 1 - cursor[2]
+        for row_class in range(*_row_classes(context, known)):
+            cursor = cursors[_cursor(row_class, context + 2 - row_class)]
+            if cursor[_NEXT] > cursor[_FIRST]:
+                passed += coded[cursor[_FIRST]]
+                coded[cursor[_FIRST]], widest, passed = passed, widest | passed, 0
+            cells = cursor[_HEIGHT] * _size(tiles, CLASSES + context + 2 - row_class)
+            passed += cells - 1 - cursor[_LATEST]
     return widest <= LONGEST_GAP
 
 
@@ -184,13 +195,13 @@ def _scatter(
 
     Until the last sort, `out.indices` holds rows, and `out.values` may be the end of `coded`.
     """
-    height, members, starts, count = tiles.height, tiles.members, tiles.starts, records.size
+    height, members, starts, count = tiles.height, tiles.members, tiles.starts, coded.size // 2
     _sort_by_class(tiles)
     gaps, numbers = coded[:count], coded[count:]
     stop = np.uint64(0)
     for context in range(sizes.size):
         entry, stop, cell = stop, stop + np.uint64(sizes[context]), -1
-        for row_class in range(*_row_classes(context)):
+        for row_class in range(*_row_classes(context, np.int64(CLASSES))):
             column_class = CLASSES + context + 2 - row_class
             tall, wide = _size(tiles, row_class), _size(tiles, column_class)
             top, left = tiles.bounds[row_class], tiles.bounds[column_class]
@@ -215,13 +226,18 @@ def _scatter(
         column = gaps[place]
         records[starts[column]] = out.indices[place] | (np.int64(numbers[place]) << 32)
         starts[column] += 1
-    first = np.uint32(0)
-    for member in range(height, members.size):
-        for record_place in range(first, starts[member]):
-            row = np.uint32(records[record_place])
-            at = starts[row]
-            out.indices[at] = member - height
-            out.values[at] = (records[record_place] >> np.uint64(32)) + np.uint64(1)
-            starts[row] = at + 1
-        first = starts[member]
+    # A loop for each column would be mispredicted. So each column's first record is marked,
+    # and the columns that have any are listed.
+    first, used = np.uint32(0), np.uint64(0)
+    for member in range(np.uint64(height), np.uint64(members.size)):
+        records[first] |= _NEW_COLUMN
+        members[used + np.uint64(1)] = member - np.uint64(height)
+        used, first = used + np.uint64(starts[member] != first), starts[member]
+    used = np.uint64(0)
+    for record in records[:count]:
+        used += np.uint64((record & _NEW_COLUMN) != 0)
+        target_row = record & (_NEW_COLUMN - np.uint64(1))
+        at = starts[target_row]
+        out.indices[at], out.values[at] = members[used], (record >> np.uint64(32)) + np.uint64(1)
+        starts[target_row] = at + 1
     return True

@@ -2,43 +2,15 @@
 
 Columns and rows are sorted into classes by their totals. The cells are then walked one class of
 columns at a time, so that the rate, which is about column total * row total, changes slowly
-along the walk, and the default model follows it.
+along the walk, and the default model follows it. Only version 1 writes this model.
 """
-
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rcode.errors import FormatError
 from rcode.format import catalog, wire
-from rcode.format.catalog import Coded, Encode, Model
-
-if TYPE_CHECKING:
-    from rcode.format.transforms.sparse.walk import Nonzeros
 
 _HAS_ROW_CLASSES, _HAS_COLUMN_CLASSES = 1, 2
-
-
-class Classes(NamedTuple):
-    """The plan: a uint8 for each row and column, 0 where it is empty; or none along an axis."""
-
-    rows: np.ndarray
-    columns: np.ndarray
-
-
-def write(classes: Classes, table: np.ndarray, found: "Nonzeros", encode_part: Encode) -> Coded:
-    """Code a table that is not all zero, whose non-zeros have been found."""
-    from rcode.format.transforms.sparse import walk
-
-    gaps, entries = walk.gather(found, walk.order_of(table.shape, *classes))
-    parts = [*classes, gaps]
-    if table.dtype != bool:
-        parts.append((entries - 1).view(table.dtype))
-    flags = _HAS_ROW_CLASSES * bool(classes.rows.size)
-    flags |= _HAS_COLUMN_CLASSES * bool(classes.columns.size)
-    head = wire.varint(flags, table.shape[1] - 1, gaps.size - 1)
-    nested = (encode_part(part).nested() for part in parts if part.size)
-    return Coded(Model.SPARSE, head + b"".join(nested))
 
 
 def read(payload: memoryview, out: np.ndarray) -> None:
