@@ -1,13 +1,18 @@
 """Sparse matrices: frames whose blocks each hold some rows, and say which."""
 
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 
+from rcode.errors import FormatError
+from rcode.format import wire
 from rcode.format.catalog import Model
 from rcode.format.container import reading
-from rcode.format.container.block import Block, Form
+from rcode.format.container.block import Block, Form, checksum
 from rcode.format.container.items import Item
 from rcode.format.container.source import Source
 from rcode.format.transforms import csr
@@ -16,8 +21,10 @@ from rcode.format.transforms.csr.head import (
     MOST_HEAD_BYTES,
     MatrixHead,
     MatrixLayout,
+    padding,
 )
-from rcode.format.transforms.csr.run import are_within, require
+from rcode.format.transforms.csr.run import Rows, are_within, require
+from rcode.kernels.pipeline import SizedJob, in_order
 
 # What a matrix is whose writer was stopped before its first block.
 _UNKNOWN = MatrixLayout("csr_array", INDEX_DTYPES[0], np.dtype(np.float64), (0, 0), 0)
@@ -111,47 +118,64 @@ def decode(
 
 def read_rows(source: Source, matrix: StoredMatrix, threads: int | None) -> list[np.ndarray]:
     """`data`, `indices` and `indptr` of a CSR or CSC matrix."""
-    index_dtype = matrix.index_dtype(matrix.entries, matrix.length)
+    count, dtype = matrix.entries, matrix.layout.dtype
+    index_dtype = matrix.index_dtype(count, matrix.length)
     starts = _allocate(matrix.length + 1, index_dtype)
     starts[:] = 0
+    if len(matrix.blocks) == 1:
+        [(head, (lengths, indices, values))] = decode(source, matrix.blocks, threads)
+        starts[head.first + 1 : head.first + 1 + head.rows] = lengths
+        return [values, indices.astype(index_dtype, copy=False), np.cumsum(starts, out=starts)]
 
-    def entries() -> Iterator[list[np.ndarray]]:
-        for head, (lengths, indices, values) in decode(source, matrix.blocks, threads):
-            starts[head.first + 1 : head.first + 1 + head.rows] += lengths
-            yield [values, indices]
+    values, indices = _allocate(count, dtype), _allocate(count, index_dtype)
+    edges = itertools.pairwise([0, *itertools.accumulate(b.head.entries for b in matrix.blocks)])
+    jobs = (
+        SizedJob(
+            partial(_fill, found, found.block.payload(source), indices[low:high], values[low:high]),
+            found.block.size,
+        )
+        for found, (low, high) in zip(matrix.blocks, edges, strict=True)
+    )
+    for (_, head, _), lengths in zip(matrix.blocks, in_order(jobs, threads), strict=True):
+        starts[head.first + 1 : head.first + 1 + head.rows] += lengths
+    return [values, indices, np.cumsum(starts, out=starts)]
 
-    joined = _joined(entries(), matrix, [matrix.layout.dtype, index_dtype])
-    return [*joined, np.cumsum(starts, out=starts)]
+
+def _fill(
+    found: MatrixBlock, payload: memoryview, indices: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    """Decode a block straight into a matrix's arrays, and return its rows' lengths."""
+    block, head, _ = found
+    stored = indices.astype(head.layout.index_dtype, copy=False)
+    rows, reader = Rows(np.empty(head.rows, np.int64), stored, values), wire.Reader(payload)
+    reader.varint()
+    packed = reader.sized()
+    csr.read_rows(reader, rows)
+    hasher = xxhash.xxh3_64(seed=(block.seed + block.position) % 2**64)
+    for data in (packed, *(array.view(np.uint8).data for array in rows)):
+        hasher.update(data)
+        hasher.update(padding(len(data)))
+    if checksum(hasher.intdigest(), block.is_last) != block.checksum:
+        raise FormatError("the data is damaged: a block's checksum is wrong")
+    require(not stored.size or are_within(stored, head.layout.width))
+    if stored is not indices:
+        indices[:] = stored
+    return rows.lengths
 
 
 def read_triples(source: Source, matrix: StoredMatrix, threads: int | None) -> list[np.ndarray]:
     """`data` of a COO matrix, and its indices along each axis."""
     shape, axis = matrix.layout.shape, matrix.layout.axis
     others = (*shape[:axis], *shape[axis + 1 :])
-
-    def entries() -> Iterator[list[np.ndarray]]:
-        for _, (major, minor, values) in decode(source, matrix.blocks, threads):
-            rest = np.unravel_index(minor, others) if len(others) > 1 else [minor] * len(others)
-            yield [values, *rest[:axis], major, *rest[axis:]]
-
-    return _joined(
-        entries(), matrix, [matrix.layout.dtype, *[matrix.index_dtype(0, 0)] * len(shape)]
-    )
-
-
-def _joined(
-    blocks: Iterable[list[np.ndarray]], matrix: StoredMatrix, dtypes: list[np.dtype]
-) -> list[np.ndarray]:
-    if len(matrix.blocks) == 1:
-        [arrays] = blocks
-        return [
-            array.astype(dtype, copy=False) for array, dtype in zip(arrays, dtypes, strict=True)
-        ]
-    wholes, filled = [_allocate(matrix.entries, dtype) for dtype in dtypes], 0
-    for arrays in blocks:
-        for whole, array in zip(wholes, arrays, strict=True):
+    wholes = [_allocate(matrix.entries, matrix.index_dtype(0, 0)) for _ in shape]
+    wholes, filled = [_allocate(matrix.entries, matrix.layout.dtype), *wholes], 0
+    for _, (major, minor, values) in decode(source, matrix.blocks, threads):
+        rest = [minor] * len(others)
+        if len(others) > 1 and minor.size:
+            rest = list(np.unravel_index(minor, others))
+        for whole, array in zip(wholes, [values, *rest[:axis], major, *rest[axis:]], strict=True):
             whole[filled : filled + array.size] = array
-        filled += arrays[0].size
+        filled += values.size
     return wholes
 
 

@@ -95,6 +95,11 @@ class MatrixHead(NamedTuple):
         return arrays
 
 
+def padding(size: int) -> bytes:
+    """What follows the head or an array in a block's content."""
+    return bytes(_aligned(size) - size)
+
+
 def _aligned(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
 

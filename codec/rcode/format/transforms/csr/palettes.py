@@ -4,7 +4,6 @@ from enum import IntEnum
 
 import numpy as np
 
-from rcode import exact
 from rcode.format import wire
 from rcode.format.transforms.csr.run import read_integers, read_values, require
 
@@ -19,7 +18,7 @@ class Scaling(IntEnum):
     LOG10 = 4
 
 
-_SCALES = {Scaling.LOG: 1.0, Scaling.LOG2: 1 / exact.LN2, Scaling.LOG10: 0.4342944819032518}
+_SCALES = {Scaling.LOG: 1.0, Scaling.LOG2: 1.4426950408889634, Scaling.LOG10: 0.4342944819032518}
 _LARGEST = 2.0**60  # so that no unit times a count overflows
 
 

@@ -45,7 +45,9 @@ def require(condition: object) -> None:
 
 
 def are_within(numbers: np.ndarray, stop: int) -> bool:
-    return bool(numbers.min() >= 0 and numbers.max() < stop)
+    """Of signed integers. Taken as unsigned, the negative ones are the largest."""
+    unsigned = numbers.view(numbers.dtype.str.replace("i", "u"))
+    return int(unsigned.max()) < min(stop, 2 ** (8 * numbers.itemsize - 1))
 
 
 def read_integers(reader: wire.Reader, count: int) -> np.ndarray:

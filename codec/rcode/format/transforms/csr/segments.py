@@ -14,13 +14,18 @@ from rcode.errors import FormatError
 from rcode.format import wire
 from rcode.kernels.jit import helper, inline, kernel
 from rcode.kernels.vector import (
+    Vector,
     highest_one,
+    lane,
     load,
+    load_as,
     load_scalar_as,
     lowest_one,
+    permute,
     store,
     take,
     to_bits,
+    view,
     where,
 )
 
@@ -40,7 +45,7 @@ _SHARE_SHIFT = SLOT_BITS - SHARE_BITS
 _SIZE_SHIFT, _TOKEN_SHIFT = SHARE_BITS, 2 * SHARE_BITS + 1  # in a table's entry, after the start
 _LANE_NUMBERS = np.arange(GROUP, dtype=np.int32)
 _LONGEST_GAMMA = 20  # leading zeros
-_SLACK = 8  # each access to bits touches a whole 64-bit word
+_SLACK = 4 * GROUP  # bytes that one access to bits may touch
 
 
 class SegmentPlan(NamedTuple):
@@ -165,6 +170,24 @@ def _peek(bits: np.ndarray, at: int) -> int:
     return load_scalar_as(bits, at >> 3, np.int64) >> (at & 7)
 
 
+@inline
+def _add_raw_bits(tokens: Vector, bits: np.ndarray, at: int, out: np.ndarray, place: int) -> int:
+    """Store the numbers of a group of tokens, and return how many bits they took."""
+    lanes = load(_LANE_NUMBERS, 0, GROUP)
+    counts = where(tokens >= EXACT, (tokens >> 2) - 1, 0)
+    ends = counts + where(lanes >= 1, permute(counts, (lanes - 1) & 7), 0)
+    ends += where(lanes >= 2, permute(ends, (lanes - 2) & 7), 0)
+    ends += where(lanes >= 4, permute(ends, (lanes - 4) & 7), 0)
+    # Eight numbers have at most 232 raw bits, so one vector holds them all.
+    window, starts = load_as(bits, at >> 3, np.uint32, GROUP), ends - counts + (at & 7)
+    shifts = view(starts & 31, np.uint32)
+    low = permute(window, (starts >> 5) & 7) >> shifts
+    high = (permute(window, ((starts >> 5) + 1) & 7) << 1) << (31 - shifts)
+    raw = view(low | high, np.int32) & ((1 << counts) - 1)
+    store(out, place, ((tokens - 4 * counts) << counts) | raw)
+    return lane(ends, GROUP - 1)
+
+
 @kernel
 def _write(
     plan: SegmentPlan,
@@ -240,25 +263,30 @@ def _read(
                 for share in range(np.uint64(start), np.uint64(start + shares)):
                     table[share] = start | (shares << _SIZE_SHIFT) | (token << _TOKEN_SHIFT)
         stop = first + size
+        if (table[0] >> _SIZE_SHIFT) == SHARES:  # token 0 is certain, so no state would change
+            for place in range(first, stop):
+                numbers[np.uint64(place)] = 0
+            first = stop
+            continue
         for step in range(first, stop, lanes):
             if taken > word_count:
                 return False
-            for lane in range(0, lanes, GROUP):
-                entry = take(table, interleaved.slots_of(states, lane) >> _SHARE_SHIFT)
+            for offset in range(0, lanes, GROUP):
+                entry = take(table, interleaved.slots_of(states, offset) >> _SHARE_SHIFT)
                 if step + lanes > stop:
-                    is_idle = load(_LANE_NUMBERS, 0, GROUP) >= stop - step - lane
+                    is_idle = load(_LANE_NUMBERS, 0, GROUP) >= stop - step - offset
                     entry = where(is_idle, SHARES << _SIZE_SHIFT, entry)
-                store(numbers, step + lane, (entry >> _TOKEN_SHIFT) & 0x7F)
+                store(numbers, step + offset, (entry >> _TOKEN_SHIFT) & 0x7F)
                 slot = (entry & (SHARES - 1)) << _SHARE_SHIFT
                 slots = ((entry >> _SIZE_SHIFT) & (2 * SHARES - 1)) << _SHARE_SHIFT
-                taken = interleaved.advance(states, lane, slot, slots, words, taken)
-        for group in range(first, stop, GROUP):  # idle lanes left token 0 after the last
-            if to_bits(load(numbers, group, GROUP) >= EXACT):
-                for lane in range(GROUP):
-                    decoded = numbers[np.uint64(group + lane)]
-                    low = _peek(bits, min(at, bit_count)) & _MASKS[decoded]
-                    numbers[np.uint64(group + lane)] = BASES[decoded] + low
-                    at += RAW_BITS[decoded]
+                taken = interleaved.advance(states, offset, slot, slots, words, taken)
+        has_raw_bits = ends[EXACT] < SHARES
+        for group in range(
+            first, stop if has_raw_bits else first, GROUP
+        ):  # idle lanes left token 0 after the last
+            tokens = load_as(numbers, group, np.int32, GROUP)
+            if to_bits(tokens >= EXACT):
+                at += _add_raw_bits(tokens, bits, min(at, bit_count), numbers, group)
         first = stop
     for state in states:
         if state != LOWEST_STATE:
