@@ -7,7 +7,10 @@ import numpy as np
 from scipy import sparse
 
 import rcode
-from rcode.encoder.sparse import matrices
+from rcode.api import saving
+from rcode.encoder.choice import Settings
+from rcode.encoder.sparse import gaps, matrices
+from rcode.format.models import stored
 
 
 def cells(height=24, width=40, depth=0.3, seed=0):
@@ -35,6 +38,12 @@ def normalised(matrix, scaling, dtype="f4"):
 def in_small_blocks(matrix):
     with small_matrix_blocks(15):
         return rcode.compress(matrix)
+
+
+def as_table(values):
+    settings, parts = Settings(named=lambda block: gaps.encode(block, stored.write)), []
+    saving.write_data(values, parts.append, settings, 1)
+    return b"".join(parts)
 
 
 def appended(matrix):
@@ -80,6 +89,7 @@ def of_matrices():
         "coo-listed": sparse.coo_array((np.arange(30), rng.integers(5, size=(3, 30))), (5, 6, 7)),
     }.items():
         yield f"csr-{name}", matrix, rcode.compress
+    yield "csr-dense", cells(150, 2000, 0.005).toarray().astype("u2"), as_table
     yield "csr-many-lanes", cells(60, 2000, 0.4).astype(bool), rcode.compress
     yield "csr-long-rows", plain[:3], in_small_blocks
     yield "csr-one-axis", sparse.csr_array(plain[:3].toarray().ravel()), in_small_blocks

@@ -9,6 +9,8 @@ def describe(loss: Loss) -> str:
     header = loss.header
     if header is None:
         return f"{block}: nothing can be read of the frame at compressed byte {loss.offset:,}"
+    if header.is_sparse:
+        return f"{block}: lost a part of a sparse matrix"
     places = []
     if header.is_file:
         skip = len(header.npy_header)

@@ -53,7 +53,7 @@ class _Decompressing(NamedTuple):
             found = salvage.Survey(data) if self.salvages else None
             losses = found.losses if found else []
             if found and found.items and losses:
-                recovered = salvage.recovered(data, found.items, self.threads)
+                recovered = loading.salvaged(data, found.items, self.threads)
                 parts = loading.within(recovered, self.max_bytes)
             else:  # all is sound, or nothing is and the usual error says why
                 data.position = 0

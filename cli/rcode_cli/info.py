@@ -81,6 +81,8 @@ def _content(frame: FrameInfo) -> str:
         return "sparse matrix: its outline here, and its entries in the next three frames"
     if frame.kind == "mapping":
         return "mapping: its names here, and its entries in the next frames"
+    if frame.kind == "sparse rows":
+        return f"sparse matrix: {frame.original_bytes:,} bytes of entries"
     if frame.kind == "bytes":
         return f"{frame.original_bytes:,} bytes"
     return f"{frame.kind}: {frame.dtype}, shape {frame.shape}"

@@ -101,6 +101,14 @@ def test_a_matrix_costs_the_same_however_it_is_held(depth):
     assert max(sizes) < 1.04 * dense
 
 
+def test_the_report_measures_the_walk():
+    found = rcode.report(cells(600, 8000, 0.005).toarray())
+    assert "walk" in found.model
+    stream_bits = found.model_bits - found.parameter_bits
+    assert found.ideal_bits < stream_bits < 1.01 * found.ideal_bits
+    assert found.model_bits < found.coded_bits < 1.01 * found.model_bits
+
+
 def test_a_restored_matrix_can_be_changed_and_used():
     matrix = sparse.csr_array(([1.0, 0.0, 3.0, 4.0], [2, 0, 2, 1], [0, 3, 4]), shape=(2, 3))
     for form in (matrix.tocoo(), matrix):

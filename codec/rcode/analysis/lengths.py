@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode import exact
+from rcode.analysis import walks
 from rcode.analysis.figures import Report
 from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS
 from rcode.coders.interleaved import SLOT_BITS
@@ -20,6 +21,7 @@ from rcode.format.models.lanes import machine
 from rcode.format.models.lanes import recipe as recipes
 from rcode.format.models.mixing import block as mixing_block
 from rcode.format.models.regions import scan as region_scan
+from rcode.format.transforms.csr.segments import RAW_BITS, SHARES
 from rcode.theory.families.minimax import log_symbols_sum
 from rcode.theory.histogram import Histogram
 
@@ -55,7 +57,8 @@ class Parts:
         each = []
         while self._modelled:
             kind, own, values = self._modelled.pop()
-            each.append(_MEASURES[kind](own, values))
+            if lengths := _MEASURES[kind](own, values):
+                each.append(lengths)
         each.sort(key=lambda lengths: -lengths.coded)
         coded = 8 * len(payload)
         parameters = coded - self._unmodelled_bits - sum(part.coded for part in each)
@@ -129,6 +132,19 @@ def _of_decisions(description: str, trace: np.ndarray, data: bytes | None) -> Le
     return Lengths(name, used, ideal + place_bits, minimax, model, 8 * len(data or b""))
 
 
+def _of_walk(payload: memoryview, values: np.ndarray) -> Lengths | None:
+    """None for sparse rows in another layout, whose parts are measured by themselves."""
+    if not (traces := walks.traces_of(payload, values)):
+        return None
+    counts, shares = walks.tally(trace := traces[-1])
+    raw_bits, is_seen = int(counts.sum(axis=0) @ RAW_BITS), counts > 0
+    model = float(counts[is_seen] @ np.log2(SHARES / shares[is_seen])) + raw_bits
+    used, ideal, minimax = _of_counts(counts)
+    name = "a categorical distribution of gaps, and one of values, for each rate of a sparse table"
+    coded = 8 * trace.coded_bytes - walks.law_bits(trace)
+    return Lengths(name, used, ideal + raw_bits, minimax, model, coded)
+
+
 def _of_mixing(payload: memoryview, values: np.ndarray) -> Lengths:
     """A mixer belongs to no family, so it is held against the default level's ideal."""
     lengths, parts = mixing_block.decode(payload, np.empty_like(values)), Parts()
@@ -156,9 +172,10 @@ def _of_counts(table: np.ndarray) -> tuple[int, float, float]:
     return int(times.sum()), float(ideal), float(np.dot(times, sums)) / exact.LN2
 
 
-_MEASURES: dict[Model, Callable[[memoryview, np.ndarray], Lengths]] = {
+_MEASURES: dict[Model, Callable[[memoryview, np.ndarray], Lengths | None]] = {
     Model.LANES: _of_lanes,
     Model.EDGES: _of_edges,
     Model.REGIONS: _of_regions,
     Model.MIXING: _of_mixing,
+    Model.CSR: _of_walk,
 }

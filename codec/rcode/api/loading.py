@@ -12,7 +12,7 @@ from rcode.api.files import File, flat_bytes, is_path, open_source, opened
 from rcode.api.lazy import LazyMapping, SharedSource
 from rcode.errors import FormatError, UnfinishedWarning
 from rcode.format import supplied, wire
-from rcode.format.container import items, npy, reading
+from rcode.format.container import items, matrices, npy, reading, salvage
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.items import Item
 from rcode.format.container.source import Source
@@ -122,6 +122,18 @@ def refuse_more(found: Iterator[items.Item]) -> None:
 def restored(source: Source, threads: int | None, max_bytes: int | None) -> Iterator[wire.Bytes]:
     """The decompressed bytes, part by part. Arrays come as .npy, the rest as .npz."""
     return within(_parts(source, threads, max_bytes), max_bytes)
+
+
+def salvaged(source: Source, found: list[Item], threads: int | None) -> Iterator[wire.Bytes]:
+    """The items of a survey as files. A sparse matrix has empty rows for those that are lost."""
+    for item in found:
+        if matrices.is_matrix(item):
+            from rcode.api import sparse
+
+            matrix = matrices.find(source, item, is_salvaged=True)
+            yield sparse.as_npz(sparse.read_whole(source, matrix, threads, None))
+        else:
+            yield from salvage.recovered(source, [item], threads)
 
 
 def within(parts: Iterator[wire.Bytes], max_bytes: int | None) -> Iterator[wire.Bytes]:

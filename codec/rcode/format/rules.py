@@ -2,8 +2,10 @@
 
 from rcode.format import catalog, names, wire
 from rcode.format.catalog import Model
+from rcode.format.transforms import csr
 
 _FORGETTING_KT = "Jeffreys (Krichevsky–Trofimov) counts that forget, from a parent context's odds"
+_STORED_LAWS = "a stored law for each rate: geometric, or a histogram (in neither paper)"
 _RULES = {
     Model.STORED: "none (stored)",
     Model.ZSTD: "none (zstd)",
@@ -28,6 +30,8 @@ def rule_of(model: Model, payload: memoryview) -> str:
 
 
 def _rule(model: Model, payload: memoryview) -> str:
+    if model == Model.CSR:
+        return _STORED_LAWS if csr.describe(payload).endswith("walk)") else ""
     if model not in (Model.NAMED, Model.CONDITIONED):
         return _RULES.get(model, "")
     family, predictor = names.read(wire.Reader(payload))

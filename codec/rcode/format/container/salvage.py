@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rcode.errors import FormatError
 from rcode.format import wire
-from rcode.format.container import marks, matrices, npy, reading, tails
+from rcode.format.container import marks, npy, reading, tails
 from rcode.format.container.block import Block, read_block
 from rcode.format.container.header import MAGIC, Header, Kind, read_header
 from rcode.format.container.items import EXTENSIBLE_KINDS, Item
@@ -89,7 +89,7 @@ def recovered(source: Source, items: list[Item], threads: int | None) -> Iterato
 
 def _recovered(source: Source, item: Item, threads: int | None) -> Iterator[wire.Bytes]:
     header = item.blocks[-1].header
-    if item.header.is_sparse or matrices.is_matrix(item):
+    if item.header.is_sparse:
         raise FormatError("a sparse matrix cannot be salvaged in part")
     if item.header.kind == Kind.MAPPING:
         raise FormatError("a mapping cannot be salvaged: rcode.load may still read some entries")

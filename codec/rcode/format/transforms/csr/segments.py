@@ -56,6 +56,13 @@ class SegmentPlan(NamedTuple):
     tokens: np.ndarray  # as `tokens_of` gives them
 
 
+class SegmentTrace(NamedTuple):
+    sizes: np.ndarray
+    laws: np.ndarray
+    tokens: np.ndarray
+    coded_bytes: int  # the laws included
+
+
 class _Streams(NamedTuple):
     bits: np.ndarray  # the laws, and then the raw bits
     states: np.ndarray
@@ -77,7 +84,11 @@ def write(plan: SegmentPlan, sizes: np.ndarray, numbers: np.ndarray) -> bytes:
 
 
 def read(
-    reader: wire.Reader, sizes: np.ndarray, count: int, room: np.ndarray | None = None
+    reader: wire.Reader,
+    sizes: np.ndarray,
+    count: int,
+    room: np.ndarray | None = None,
+    traces: list[SegmentTrace] | None = None,
 ) -> np.ndarray:
     """The `count` numbers of segments whose sizes add up to that. `room` has MOST_LANES more."""
     lanes = GROUP * (reader.varint(MOST_LANES // GROUP - 1) + 1)
@@ -95,6 +106,8 @@ def read(
     streams = _Streams(data[words_end : len(taken) + _SLACK], states, words)
     if not _read(streams, sizes, laws, ends, table, numbers):
         raise FormatError("the data is damaged: a sparse matrix's numbers cannot be decoded")
+    if traces is not None:
+        traces.append(SegmentTrace(sizes, laws, tokens_of(numbers[:count])[:count], len(taken)))
     return numbers[:count]
 
 

@@ -5,6 +5,7 @@ classes, its context, tells its rate. A tile is the cells of one row class and o
 """
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ LONGEST_GAP = 2**32 - 1
 _NEXT, _FIRST, _LATEST, _HEIGHT, _CURSOR = range(5)
 
 _NEW_COLUMN = np.uint64(2**31)  # in a record, between its row and its number
+
+# For a report: a list to which each walk that is read adds its gaps and values.
+TRACES: ContextVar[list[segments.SegmentTrace] | None] = ContextVar("traces", default=None)
 
 EncodeSegments = Callable[[np.ndarray, np.ndarray], bytes]
 
@@ -75,7 +79,8 @@ def read(reader: wire.Reader, width: int, out: Rows) -> None:
     # One allocation, because glibc keeps only twice the largest for the next call.
     scratch = np.empty(2 * count + segments.MOST_LANES, np.uint64)
     records = scratch[: count + 1]
-    coded = segments.read(reader, context_sizes, 2 * count, scratch[count + 1 :].view(np.uint32))
+    room = scratch[count + 1 :].view(np.uint32)
+    coded = segments.read(reader, context_sizes, 2 * count, room, TRACES.get())
     columns = (
         out.indices.view(np.uint32) if out.indices.itemsize == 4 else np.empty_like(coded[:count])
     )
