@@ -153,7 +153,8 @@ def test_salvage_of_sound_data_loses_nothing():
     assert salvaged(blob) == (restore(blob), [])
 
 
-def test_salvage_guesses_the_header_of_a_stream():
+def test_salvage_guesses_the_header_of_a_stream(monkeypatch):
+    monkeypatch.setattr("rcode.encoder.files.unmarked.BINARY_BYTES", 64)
     file = io.BytesIO()
     with small_blocks(8), rcode.open(file, "wb") as writer:
         writer.write(noise(128))

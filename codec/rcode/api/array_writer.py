@@ -55,6 +55,7 @@ class ArrayWriter:
             self._header = None
         self._rows = self._header.shape[0] if self._header else 0
         self._pending = bytearray()  # whole rows
+        self._batch_rows = self._batch_end = 0  # they are coded once there are `_batch_end` in all
         self._is_closed = False
         close_at_exit(self)
 
@@ -100,24 +101,30 @@ class ArrayWriter:
             raise ValueError(f"rows must have shape {header.shape[1:]}, not {array.shape[1:]}")
         if array.dtype != header.dtype:
             raise TypeError(f"rows must have dtype {header.dtype}, not {array.dtype}")
-        if dtypes.metadata_of(array.dtype) not in ({}, dtypes.metadata_of(header.dtype)):
+        is_checked = array.dtype is header.dtype  # which spares most calls a walk over the fields
+        if not is_checked and dtypes.metadata_of(array.dtype) not in (
+            {},
+            dtypes.metadata_of(header.dtype),
+        ):
             raise TypeError(
                 "the rows' dtype has metadata that the file's lacks, and it would be lost: pass"
                 " rows.view(numpy.lib.format.drop_metadata(rows.dtype))"
             )
-        settings = self._appender.settings
-        most = split.most_values(header.dtype, settings) * header.dtype.itemsize
-        batch_rows = max(most // header.row_bytes, 1)
-        if len(self._pending) // header.row_bytes + len(array) < batch_rows:
+        if not self._pending:
+            most = split.most_values(header.dtype, self._appender.settings) * header.dtype.itemsize
+            self._batch_rows = max(most // header.row_bytes, 1)
+            self._batch_end = self._rows + self._batch_rows
+        if self._rows + len(array) < self._batch_end:
             self._appender.check_usable()
             self._gather(array)
             return
         with self._appender.guarded():
             while len(array):
-                room = batch_rows - len(self._pending) // header.row_bytes
+                room = self._batch_end - self._rows
                 self._gather(array[:room])
                 if len(array) >= room:
                     self._code_pending(header, is_ending=False)
+                    self._batch_end += self._batch_rows
                 array = array[room:]
 
     def flush(self) -> None:
