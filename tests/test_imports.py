@@ -2,7 +2,6 @@
 
 import ast
 import graphlib
-import itertools
 import subprocess
 import sys
 from pathlib import Path
@@ -13,41 +12,74 @@ import rcode
 from rcode_corpora import generators
 
 ROOT = Path(__file__).parent.parent
-SOURCES = sorted(path for top in ("codec", "cli", "corpora") for path in (ROOT / top).rglob("*.py"))
-LAYERS = [
-    ["rcode_cli"],
-    ["rcode_corpora"],
-    ["rcode"],
-    ["rcode.kernels", "rcode.errors"],
-]
+SOURCES = {
+    ".".join(path.relative_to(ROOT / top).with_suffix("").parts).removesuffix(".__init__"): path
+    for top in ("codec", "cli", "corpora")
+    for path in (ROOT / top).rglob("*.py")
+}
+# Each may import those after it. The loose modules in `rcode` are held only to having no cycle.
+LAYERS = (
+    *("rcode_cli", "rcode_corpora", "rcode.analysis", "rcode.api", "rcode.encoder"),
+    *("rcode.format", "rcode.theory", "rcode.coders", "rcode.kernels"),
+)
 SLOW = {"numba", "llvmlite", "scipy", "zarr", "dask", "matplotlib", "constriction"}
 
 
-def unit_of(package, name="__init__", *_):
-    """Each module and folder directly in `rcode` is a unit, and so is each other package."""
-    inside = ROOT / "codec" / package / name
-    is_part = name != "__init__" and (inside.is_dir() or inside.with_suffix(".py").is_file())
-    return f"{package}.{name}" if is_part else package
-
-
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
+def imports_of(module):
+    """The project's modules that it names in any import statement, inside functions too."""
+    for node in ast.walk(ast.parse(SOURCES[module].read_bytes())):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (alias.name for alias in node.names if alias.name in SOURCES)
+        elif isinstance(node, ast.ImportFrom) and node.module in SOURCES:
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in SOURCES else node.module for name in names)
 
 
-def test_imports_point_one_way():
-    """An import that points up, however indirectly, closes a cycle with the layers' order."""
-    order = graphlib.TopologicalSorter()
-    for upper, lower in itertools.pairwise(LAYERS):
-        for unit in upper:
-            order.add(unit, *lower)
-    for path in SOURCES:
-        unit = unit_of(*path.relative_to(ROOT).with_suffix("").parts[1:])
-        order.add(unit, *{unit_of(*name.split(".")) for name in imports_of(path)} - {unit})
-    assert {"numpy", "rcode.api"} < set(order.static_order())
+@pytest.fixture(scope="module")
+def imports():
+    return {module: set(imports_of(module)) for module in SOURCES}
+
+
+def layer_of(module):
+    return next((n for n, top in enumerate(LAYERS) if f"{module}.".startswith(f"{top}.")), None)
+
+
+def test_no_module_imports_itself_however_indirectly(imports):
+    assert "rcode.format.models.lanes.machine" in imports["rcode.format.models.lanes"]  # a late one
+    graphlib.TopologicalSorter(imports).prepare()
+
+
+def test_imports_point_down_the_layers(imports):
+    def reached(module):
+        for name in imports[module]:
+            yield from reached(name) if layer_of(name) is None else [name]
+
+    upward = {
+        (module, name)
+        for module in SOURCES
+        if layer_of(module) is not None
+        for name in reached(module)
+        if layer_of(name) < layer_of(module)
+    }
+    assert not upward
+
+
+def test_the_package_has_few_loose_modules():
+    assert len(list((ROOT / "codec" / "rcode").glob("*.py"))) <= 8
+
+
+def test_reading_any_frozen_file_loads_no_encoder():
+    program = """
+import pathlib, sys, rcode
+for path in pathlib.Path(sys.argv[1]).glob("*.rcd"):
+    if not path.name.startswith("named-"):  # model-named stands for them, and they compile slowly
+        rcode.info(path.read_bytes()), rcode.decompress(path.read_bytes())
+print(*sys.modules)
+"""
+    command = [sys.executable, "-c", program, ROOT / "tests" / "frozen"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "rcode.format.models.mixing.engine" in loaded
+    assert not [module for module in loaded if module.startswith("rcode.encoder")]
 
 
 def packages_loaded(*arguments):

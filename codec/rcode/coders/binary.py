@@ -7,7 +7,6 @@ import numpy as np
 from rcode import exact
 from rcode.coders import decisions
 from rcode.coders.decisions import CERTAIN, Interval
-from rcode.format import wire
 from rcode.kernels.jit import inline
 
 _RESCALE_BITS = 512  # keeps the running likelihood far from underflow
@@ -38,7 +37,7 @@ def writer(capacity: int) -> BinaryCoder:
     return _coder(*decisions.for_writing(capacity), reading=False)
 
 
-def reader(payload: wire.Bytes) -> BinaryCoder:
+def reader(payload: bytes | memoryview) -> BinaryCoder:
     interval, stream = decisions.for_reading(payload)
     return _coder(interval, stream.copy(), reading=True)
 

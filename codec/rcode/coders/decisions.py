@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.format import wire
 from rcode.kernels.jit import inline
 from rcode.kernels.vector import either, rarely, store
 
@@ -31,7 +30,7 @@ def for_writing(capacity: int) -> tuple[Interval, np.ndarray]:
     return Interval(0, _WINDOW, 0, 0), np.empty(capacity, np.uint8)
 
 
-def for_reading(payload: wire.Bytes) -> tuple[Interval, np.ndarray]:
+def for_reading(payload: bytes | memoryview) -> tuple[Interval, np.ndarray]:
     padded = bytes(payload) + bytes(WINDOW_BYTES)
     point = int.from_bytes(padded[:WINDOW_BYTES], "big")
     return Interval(0, _WINDOW, point, WINDOW_BYTES), np.frombuffer(padded, np.uint8)

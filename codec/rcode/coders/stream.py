@@ -5,7 +5,6 @@ import numpy as np
 from rcode.coders import serial
 from rcode.coders.serial import WINDOW_BITS, WINDOW_BYTES, Coder
 from rcode.errors import FormatError
-from rcode.format.wire import Bytes
 
 # No value takes more: at worst 56 bits for its cell and 4 for each halving of that cell.
 MAX_VALUE_BYTES = 128
@@ -14,7 +13,7 @@ MAX_VALUE_BYTES = 128
 class Stream:
     """Reads `payload`, or writes a new one if there is none."""
 
-    def __init__(self, payload: Bytes | None = None) -> None:
+    def __init__(self, payload: bytes | memoryview | None = None) -> None:
         if payload is None:
             self.buffer = np.empty(0, np.uint8)
             self.coder = Coder(False, 0, 1 << WINDOW_BITS, 0)
