@@ -149,6 +149,22 @@ def of_models():
         ("sorted", make.genotypes(400), partial(sorting.write, 2), inner),
     ]:
         yield f"model-{name}", values, partial(by_model, encode, **options)
+    families = np.tile(make.noise(96).reshape(2, 48), (16, 1)) + make.bernoulli(1536).reshape(
+        32, 48
+    )
+    yield "model-copies", families, rcode.compress
+    yield "model-copies-bits", make.genotypes(3000), rcode.compress
+    table = make.poisson(1200, mean=9).reshape(4, -1).astype("i2")
+    gains = np.c_[[3, 5, 7, 12]].astype("i2")
+    for name, values in {
+        "lattice": table * np.float32(0.195),
+        "lattice-divided": np.r_[table[0] / 100, np.nan, -0.0],
+        "lattice-table": (table * np.float32(0.01) + np.float32(273.15)).ravel(),
+        "lattice-channels": np.ascontiguousarray((table * np.sqrt(gains, dtype="f8")).T),
+        "lattice-integers": np.r_[table[0] * 10, 3].astype("i2"),
+        "ranks": np.sqrt(np.tile(table % 5, 2) * gains + 1, dtype="f4"),
+    }.items():
+        yield f"model-{name}", values, rcode.compress
     yield "model-named", counts, partial(rcode.compress, family="poisson")
     yield "model-conditioned", counts, partial(rcode.compress, family="categorical", order=1)
     yield "model-whole", np.r_[counts, np.nan, -0.0].astype("f4"), rcode.compress

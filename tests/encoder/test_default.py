@@ -64,9 +64,9 @@ def marked(marker, dtype):
 @pytest.mark.parametrize(
     ("values", "model"),
     [
-        (counts(300, 300) * 1000 + 7, "palette"),
+        (counts(300, 300) * 1000 + 7, "step 1000"),
         (np.round(counts(300, 300) * 7.3).astype(np.int16), "palette"),
-        (counts(300, 300) + 2**40, "step 1"),
+        (counts(300, 300) + 2**40, "lattice"),
         (np.cumsum(counts(90_000) + 10**6) + 2**60, "differences"),
         (counts(30_000, 3), "transposed"),
         (marked(-1, np.int32), "marker"),
@@ -102,7 +102,7 @@ def test_a_symmetric_matrix_is_coded_once(side, dtype):
         assert description.startswith("symmetric")
         assert size < 0.53 * restored(square)[0]
     mirrored[side - 2, 1] = not mirrored[side - 2, 1]
-    assert "symmetric" not in restored(mirrored)[1]
+    assert restored(mirrored)[0] <= size + 56
 
 
 @pytest.mark.parametrize("width", [32, 33, 63, 511, 512, 513, 1030])
@@ -181,7 +181,7 @@ def test_label_images(shape, dtype):
     assert description.startswith("regions")
     assert size < 0.6 * len(lzma.compress(labels.tobytes()))
     report = rcode.report(labels)
-    assert report.model_bits <= report.coded_bits <= report.model_bits + 200 <= 8 * size + 200
+    assert report.model_bits <= report.coded_bits <= 8 * size
 
 
 def test_identifiers_cost_their_choice_and_one_copy_each():

@@ -37,7 +37,7 @@ def writer(capacity: int) -> BinaryCoder:
     return _coder(*decisions.for_writing(capacity), reading=False)
 
 
-def reader(payload: bytes | memoryview) -> BinaryCoder:
+def reader(payload: bytes | bytearray | memoryview) -> BinaryCoder:
     interval, stream = decisions.for_reading(payload)
     return _coder(interval, stream.copy(), reading=True)
 

@@ -30,7 +30,7 @@ def for_writing(capacity: int) -> tuple[Interval, np.ndarray]:
     return Interval(0, _WINDOW, 0, 0), np.empty(capacity, np.uint8)
 
 
-def for_reading(payload: bytes | memoryview) -> tuple[Interval, np.ndarray]:
+def for_reading(payload: bytes | bytearray | memoryview) -> tuple[Interval, np.ndarray]:
     padded = bytes(payload) + bytes(WINDOW_BYTES)
     point = int.from_bytes(padded[:WINDOW_BYTES], "big")
     return Interval(0, _WINDOW, point, WINDOW_BYTES), np.frombuffer(padded, np.uint8)

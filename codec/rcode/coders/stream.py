@@ -13,7 +13,7 @@ MAX_VALUE_BYTES = 128
 class Stream:
     """Reads `payload`, or writes a new one if there is none."""
 
-    def __init__(self, payload: bytes | memoryview | None = None) -> None:
+    def __init__(self, payload: bytes | bytearray | memoryview | None = None) -> None:
         if payload is None:
             self.buffer = np.empty(0, np.uint8)
             self.coder = Coder(False, 0, 1 << WINDOW_BITS, 0)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from rcode.encoder import floats, integers, plain, view
-from rcode.encoder.choice import Settings
+from rcode.encoder.choice import Settings, smallest
 from rcode.encoder.view import View
 from rcode.format.catalog import Coded
 from rcode.format.models import stored
 from rcode.format.transforms import parts
 
+CLEAR_WIN, FEW_VALUES = 0.5, 2**10  # with more bytes or fewer values, zstd may beat a lattice
 SLIGHT_WIN = 0.97  # of zstd's size; less gain is not worth a decoder that is ten times slower
 
 
@@ -20,6 +21,9 @@ def encode(values: np.ndarray, settings: Settings) -> Coded:
         return floats.encode(values, settings)
     if settings.named:
         raise ValueError(f"a named family codes whole numbers, not values of type {values.dtype}")
+    if values.dtype in parts.DTYPES and (coded := floats.encode_fractions(values, settings)):
+        is_clear = len(coded.payload) < CLEAR_WIN * values.nbytes and values.size > FEW_VALUES
+        return coded if is_clear else smallest(coded, plain.encode_zstd(values))
 
     layout = View(values.dtype, values.shape[1:])
     data = stored.plain_bytes(values)

@@ -1,9 +1,11 @@
 """Finds the arrangement of a block's short axes that costs least."""
 
 import math
+from functools import partial
 
 import numpy as np
 
+from rcode.encoder import sampling
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import Router
 from rcode.format.catalog import Coded, Encode
@@ -13,6 +15,11 @@ from rcode.format.transforms.reshaped import Reshaping
 _FEW_COLUMNS = 64  # too few for a row's own scale to show
 _FEW_CHANNELS = 8
 _TALL = 16  # rows for each column
+_LONG, _SYMBOLS_SIDE = 32, 192
+_FEW_SYMBOLS = 5
+_LEAST_NUMBERS, _SAMPLE_SHARE = 2**15, 64  # in a smaller block the trials would outlast the coding
+_POINTS, _ONWARD = 512, 1.2  # rows nearer to the end of the row above, for each nearer its start
+_WORTH_A_COPY = 0.98
 
 
 def write_last_first(values: np.ndarray, encode_part: Encode) -> Coded:
@@ -28,3 +35,57 @@ def encode_columns(profile: Profile, below: Router) -> Coded | None:
     if shape[-1] >= min(few, shape[-2] // _TALL + 1):
         return None
     return write_last_first(profile.values, below)
+
+
+def encode_series(profile: Profile, below: Router) -> Coded | None:
+    """Short rows as one series, if each goes on where the one before ends."""
+    values = profile.values
+    if values.ndim > 2 or values.shape[1] > _FEW_CHANNELS:
+        return None
+    stride = sampling.stride_for(len(values), _POINTS)
+    starts = values[1::stride, 0].astype(np.float64)
+    onward, down = (np.abs(starts - values[:-1:stride, end]) for end in (-1, 0))
+    if np.count_nonzero(onward < down) < _ONWARD * np.count_nonzero(onward > down) + _POINTS // 32:
+        return None
+    return below.if_smaller(values, partial(reshaped.write, Reshaping(())))
+
+
+def encode_short(profile: Profile, below: Router) -> Coded | None:
+    """A short axis beside two long ones: as it is, first, or merged into either of them."""
+    values = profile.values
+    axis = values.shape.index(min(values.shape))
+    if values.shape[axis] > _FEW_CHANNELS or sorted(values.shape)[-2] < _LONG:
+        return None
+    is_symbols = profile.summary.distinct <= _FEW_SYMBOLS
+    if not is_symbols and values.size < _LEAST_NUMBERS:
+        return None
+    if is_symbols:  # columns that copy one another show only in a large, unbroken sample
+        is_long = np.argsort(np.argsort(values.shape)) >= values.ndim - 2
+        sample = sampling.middle(values, np.where(is_long, _SYMBOLS_SIDE, _FEW_CHANNELS).tolist())
+    else:
+        sides = tuple(min(side, _LONG) for side in values.shape)
+        sample = sampling.patches(values, values.size // _SAMPLE_SHARE, sides)
+    sizes = [
+        len(reshaped.write(plan, sample, below.trial).payload)
+        for plan in _plans(sample.shape, axis)
+    ]
+    if min(sizes) > _WORTH_A_COPY * len(below.trial(sample).payload):
+        return None
+    return reshaped.write(_plans(values.shape, axis)[sizes.index(min(sizes))], values, below)
+
+
+def _plans(shape: tuple[int, ...], axis: int) -> list[Reshaping]:
+    short, before, after = shape[axis], math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
+    others = shape[:axis] + shape[axis + 1 :]
+    *middle, last = others[1:][-reshaped.MAX_ROW_AXES + 1 :]
+    to_last = (short, after, 1) if after > 1 else ()
+    plans = [Reshaping((*middle, last * short), to_last)]
+    if axis:
+        plans.append(Reshaping(others[-reshaped.MAX_ROW_AXES :], (before, short, 1)))
+    if after == last:
+        plans.append(Reshaping((*middle, last)))
+    elif after == 1:
+        plans.append(Reshaping((*middle, last), (last, short, 1)))
+    else:
+        plans.append(Reshaping((*middle, last), (short, after // last, last)))
+    return plans

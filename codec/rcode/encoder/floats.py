@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from rcode.encoder import integers
+from rcode.encoder import integers, narrowing, sampling
 from rcode.encoder.choice import Settings
 from rcode.format.catalog import Coded
 from rcode.format.transforms import whole
 
 LARGEST = 2.0**62  # leaves room in int64 for a marker below the least value
 MOST_NOT_WHOLE = 1 / 4  # past this share, the integers no longer describe the data
-# A prime step, so that the sample cannot fall into step with a table's columns.
-_SCATTER = np.arange(1024, dtype=np.int64) * 2654435761
+_POINTS = 1024
 
 
 def share_not_whole(values: np.ndarray) -> float:
     """Of a sample's finite floats, those that are fractions or too large to be anything else."""
-    sample = values.reshape(-1)[_SCATTER[: values.size] % values.size]
+    sample = sampling.points(values, _POINTS)
     sample = sample[np.isfinite(sample)]
     whole = (np.rint(sample) == sample) & (np.abs(sample) <= (2 << np.finfo(sample.dtype).nmant))
     return float(np.count_nonzero(~whole) / max(sample.size, 1))
@@ -35,22 +34,29 @@ def encode(values: np.ndarray, settings: Settings) -> Coded:
         )
     with np.errstate(invalid="ignore"):  # signalling NaN
         castable, least, greatest = _castable(values)
-    numbers = castable.astype(integers.narrowest_dtype(least, greatest))
+    numbers = castable.astype(narrowing.narrowest_dtype(least, greatest))
     exceptional = whole.bits_of(numbers.astype(values.dtype)) != whole.bits_of(values)
     if not exceptional.any():
         return whole.write(integers.encode_with_dtype(numbers, settings))
 
     # A family has no room for a new value, so the least one doubles as its marker.
     marker = least if settings.named else least - 1
-    numbers = numbers.astype(integers.narrowest_dtype(marker, greatest))
+    numbers = numbers.astype(narrowing.narrowest_dtype(marker, greatest))
     numbers[exceptional] = marker
-    exceptions = integers.narrowed(whole.bits_of(values)[numbers == marker])
+    exceptions = narrowing.narrowed(whole.bits_of(values)[numbers == marker])
     return whole.write(
         integers.encode_with_dtype(numbers, settings),
         exceptions.size,
         marker,
         integers.encode_with_dtype(exceptions, Settings(settings.level)),
     )
+
+
+def encode_fractions(values: np.ndarray, settings: Settings) -> Coded | None:
+    """None unless the floats were made from integers."""
+    from rcode.encoder import units
+
+    return units.encode(values, lambda part: integers.encode(part, settings))
 
 
 def _castable(values: np.ndarray) -> tuple[np.ndarray, int, int]:

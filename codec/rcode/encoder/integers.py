@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 
 from rcode.encoder.choice import LEAST_BYTES, Level, Settings
+from rcode.encoder.narrowing import narrowed
 from rcode.format.catalog import Coded
 from rcode.format.models import stored
-from rcode.format.transforms.parts import INTEGER_DTYPES, with_dtype
+from rcode.format.transforms.parts import with_dtype
 
 
 def encode(values: np.ndarray, settings: Settings) -> Coded:
@@ -36,19 +37,3 @@ def encode_with_dtype(values: np.ndarray, settings: Settings) -> bytes:
 def trial_size(values: np.ndarray) -> int:
     """What the default level needs for a sample. Both levels decide by this, and so agree."""
     return len(encode(narrowed(values), Settings()).payload)
-
-
-def narrowest_dtype(least: int, greatest: int) -> np.dtype:
-    if least >= 0 and greatest <= 1:
-        return np.dtype(bool)
-    return next(
-        dtype
-        for dtype in INTEGER_DTYPES[1:]
-        if np.iinfo(dtype).min <= least and greatest <= np.iinfo(dtype).max
-    )
-
-
-def narrowed(values: np.ndarray) -> np.ndarray:
-    """The same integers, C-contiguous, in the narrowest dtype that holds them."""
-    values = np.ascontiguousarray(values)  # a table's column is slow to walk, so do it once
-    return values.astype(narrowest_dtype(int(values.min()), int(values.max())), copy=False)

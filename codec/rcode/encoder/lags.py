@@ -183,17 +183,17 @@ def _find(
         if distance < least:
             best, least = lag, distance
     typical = 0.0  # at shorter lags, so that the slope of a smooth series is no dip
-    for sevenths in range(3, 7):
-        typical += _distance(levels, window, longest, max(best * sevenths // 7, 1)) / 4
+    for fraction in (0.382, 0.541, 0.618, 0.854):
+        typical += _distance(levels, window, longest, max(int(best * fraction), 1)) / 4
     if not least < typical or (typical - least) ** 2 < _SIGMAS**2 * 2 * typical:
         return nothing
 
     # A shorter period may fit a little worse, since it is learnt sooner.
-    period, tolerance = best, 1 / 8 + 2 * best / size
+    period, slack = best, (typical - least) * 2 * best / size + 3 * np.sqrt(2 * least)
     for divisor in range(2, best // 2 + 1):
         if best % divisor == 0:
             distance = _distance(levels, window, longest, divisor)
-            if distance < least + (typical - least) * tolerance:
+            if distance < least + min(slack, (typical - least) / 2) + 1:
                 period, least = divisor, distance
                 break
     multiple, nearest = 2 * period, _FAR

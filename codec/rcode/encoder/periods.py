@@ -34,5 +34,5 @@ def encode(profile: Profile, below: Router) -> Coded | None:
         return write(values, below)
     series = values.reshape(-1, *rest)
     length = max(TRIAL_VALUES // math.prod(rest), _TRIAL_PERIODS * period.length)
-    sample = series[max(len(series) - length, 0) // 2 :][:length]
+    sample = sampling.middle(series, (length, *rest))
     return below.if_smaller(values, write, values if sample.size == values.size else sample)

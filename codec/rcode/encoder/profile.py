@@ -1,7 +1,7 @@
 """What is known about a block. Each fact is found when a route first asks, at either level."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -11,14 +11,14 @@ from rcode.encoder.summary import summarise
 Fact = TypeVar("Fact")
 
 
-class _Lazy(Generic[Fact]):
+class Lazy(Generic[Fact]):
     """Like `functools.cached_property`, whose one lock in Python 3.11 makes threads take turns."""
 
-    def __init__(self, find: Callable[["Profile"], Fact]) -> None:
+    def __init__(self, find: Callable[[Any], Fact]) -> None:
         self._find = find
 
-    def __get__(self, profile: "Profile", _: object = None) -> Fact:
-        fact = profile.__dict__[self._find.__name__] = self._find(profile)
+    def __get__(self, owner: object, _: object = None) -> Fact:
+        fact = owner.__dict__[self._find.__name__] = self._find(owner)
         return fact
 
 
@@ -32,18 +32,18 @@ class Profile:
         self.values = np.atleast_1d(values.squeeze()) if 1 in values.shape else values
         self.summary = summarise(self.values)
 
-    @_Lazy
+    @Lazy
     def sorted_sample(self) -> np.ndarray:
         return sampling.sorted_points(self.values)
 
-    @_Lazy
+    @Lazy
     def least(self) -> int:
         return int(self.values.min())
 
-    @_Lazy
+    @Lazy
     def greatest(self) -> int:
         return int(self.values.max())
 
-    @_Lazy
+    @Lazy
     def period(self) -> lags.Period | None:
         return lags.period_of(self.values)

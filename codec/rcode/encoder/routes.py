@@ -4,6 +4,8 @@ import numpy as np
 
 from rcode.encoder import (
     axes,
+    channels,
+    copies,
     differences,
     edges,
     lattice,
@@ -29,21 +31,28 @@ _BOTH = _DEFAULT + _MAX
 
 # Each row: the search, the levels that use it, and the least values and axes that it takes.
 ROUTES = (
-    Route(lattice.encode_constant, _BOTH),
     Route(lattice.encode_mask, _BOTH),
-    Route(symmetry.encode, _DEFAULT, 2**8, 2),
     Route(periods.encode, _DEFAULT, 2**10),
+    Route(axes.encode_short, _BOTH, 2**12, 3),
+    Route(axes.encode_series, _BOTH, 2**13, 2),
+    Route(symmetry.encode, _DEFAULT, 2**8, 2, depth=2),
     Route(edges.encode, _DEFAULT, 2**12, 2),
     Route(regions.encode, _DEFAULT, 2**12, 2),
-    Route(sorting.encode, _DEFAULT, 2**12, 2),
+    Route(lattice.encode_multiples, _BOTH),
+    Route(lattice.encode_shifted, _DEFAULT, 2**10),
+    Route(channels.encode, _BOTH, 2**13, 2),
+    Route(lattice.encode_palette, _BOTH),
+    Route(copies.encode, _DEFAULT, 2**10, 2),
+    Route(sorting.encode, _DEFAULT, 2**12, 2, depth=3),
     Route(axes.encode_columns, _DEFAULT, 0, 2),
     Route(gaps.route, _DEFAULT, 2**14),
-    Route(mixing.encode_differences, _MAX),
-    Route(lattice.encode, _BOTH),
     Route(differences.encode, _DEFAULT),
-    Route(mixing.encode, _MAX),
-    Route(lattice.encode_wide, _DEFAULT),
-    Route(lanes.encode, _DEFAULT),
+    Route(mixing.encode_differences, _MAX),
+    Route(lattice.encode_multiples, _BOTH),  # again, for the parts of the rows just above
+    Route(lattice.encode_palette, _BOTH),
+    Route(mixing.encode, _MAX, depth=0),
+    Route(lattice.encode_wide, _DEFAULT, depth=0),
+    Route(lanes.encode, _DEFAULT, depth=0),
 )
 
 DEFAULT, MAX = Router(ROUTES, "default"), Router(ROUTES, "max")

@@ -1,6 +1,7 @@
 """The three shapes that a sample of a block takes: single points, stretches and patches."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -42,6 +43,15 @@ def stretches(values: np.ndarray, count: int, length: int) -> np.ndarray:
     """The middles of `count` equal shares of the values, a row each and at most `length` long."""
     shares = values.reshape(-1)[: values.size // count * count].reshape(count, -1)
     return shares[:, max(shares.shape[1] - length, 0) // 2 :][:, :length]
+
+
+def middle(values: np.ndarray, sides: Sequence[int]) -> np.ndarray:
+    """One patch, with at most these sides."""
+    firsts = (max(whole - side, 0) // 2 for whole, side in zip(values.shape, sides, strict=True))
+    patch = values[
+        tuple(slice(first, first + side) for first, side in zip(firsts, sides, strict=True))
+    ]
+    return values if patch.size == values.size else np.ascontiguousarray(patch)
 
 
 def patches(values: np.ndarray, size: int, least_sides: tuple[int, ...] = ()) -> np.ndarray:

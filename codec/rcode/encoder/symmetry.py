@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rcode.encoder import lattice
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import Router
 from rcode.format.catalog import Coded
@@ -9,14 +10,26 @@ from rcode.format.transforms import symmetric
 from rcode.format.transforms.symmetric import mirror
 
 _PROBES = 8  # rows compared with their columns before all are
+_NEAR = 8  # entries unlike the background for each one unlike its mirror image
 
 
 def encode(profile: Profile, below: Router) -> Coded | None:
+    """A symmetric matrix, or one that a few corrections make so."""
     values = profile.values
     side = len(values)
-    if values.shape != (side, side) or values.item(1, side - 2) != values.item(side - 2, 1):
+    if values.shape != (side, side):
+        return None
+    if all(values.item(n, -2) != values.item(-2, n) for n in range(3)):
         return None
     few = slice(None, None, side // _PROBES)
-    if not np.array_equal(values[few], values[:, few].T) or not mirror.is_symmetric(values):
+    rows, background = values[few], values.item(0, -1)
+    if np.count_nonzero(rows != values[:, few].T) * _NEAR > np.count_nonzero(rows != background):
         return None
-    return symmetric.write(values, below)
+    if mirror.is_symmetric(values):
+        return symmetric.write(values, below)
+    mirrored = np.where(np.tri(side, dtype=bool), values, values.T)
+    if np.count_nonzero(mirrored != values) * 2 * _NEAR > np.count_nonzero(values != background):
+        return None
+    return lattice.write_on(
+        0, 1, mirrored, values, below, lambda half: symmetric.write(half, below)
+    )

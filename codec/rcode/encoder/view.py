@@ -62,6 +62,8 @@ def encode_records(data: np.ndarray, layout: RecordLayout, settings: Settings) -
         elif values.dtype.kind == "f":
             if settings.named or floats.share_not_whole(values) <= floats.MOST_NOT_WHOLE:
                 return values.dtype, floats.encode(values, settings)
+            if coded := floats.encode_fractions(values, settings):
+                return values.dtype, coded
             values = values.view(f"i{values.itemsize}")  # a float's bits rise with its size
         return values.dtype, integers.encode(values, settings)
 

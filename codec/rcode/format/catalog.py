@@ -28,7 +28,7 @@ MAX_DEPTH = 12
 MAX_PART_VALUES = 64
 SPARE_PART_VALUES = 2**16
 
-_ANY, _INTEGERS = "", "biu"
+_ANY, _INTEGERS, _NUMBERS = "", "biu", "biuf"
 
 
 class Model(IntEnum):
@@ -52,6 +52,9 @@ class Model(IntEnum):
     SORTED = 15, "transforms.sorted", _INTEGERS
     REGIONS = 16, "models.regions", _INTEGERS
     RESHAPED = 19, "transforms.reshaped", _INTEGERS
+    COPIES = 20, "transforms.copies", _INTEGERS
+    LATTICE = 21, "transforms.lattice", _NUMBERS
+    RANKS = 22, "transforms.ranks", _NUMBERS
     CSR = 26, "transforms.csr", "biufc"
     LAYOUT = 27, "transforms.layout", "u"
     ENTRIES = 28, "transforms.entries", "u"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.encoder import integers
+from rcode.encoder import narrowing
 
 EXACT_FLOATS = 2**53  # float64 holds every whole number below this
 _LISTED = 4  # names in a sentence; the rest are counted
@@ -24,7 +24,7 @@ def tidied(values: np.ndarray) -> np.ndarray:
         is_whole = (np.rint(values) == values) & (abs(values) < np.float64(EXACT_FLOATS))
         if not is_whole.all():
             return values
-    return integers.narrowed(values) if values.size else values
+    return narrowing.narrowed(values) if values.size else values
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rcode.encoder import integers
+from rcode.encoder import integers, narrowing
 from rcode.encoder.choice import Settings
 from rcode.format import wire
 from rcode.format.transforms.text.coordinates import MINOR_DESCENDS, MINOR_FIRST, VALUED, most_cells
@@ -27,7 +27,7 @@ def encode(entries: np.ndarray, settings: Settings) -> bytes | None:
         places = (entries[:, major] - origin[major]) * shape[1] + across
         # With one entry a row, the indices are a series rather than a matrix.
         if len(entries) > 2 * shape[0] and (places[1:] > places[:-1]).all():
-            values = integers.narrowed(entries[:, 2]) if valued else np.True_
+            values = narrowing.narrowed(entries[:, 2]) if valued else np.True_
             matrix = np.zeros(shape, values.dtype)
             matrix.reshape(-1)[places] = values
             return (

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from rcode.encoder import integers, plain
+from rcode.encoder import integers, narrowing, plain
 from rcode.encoder.choice import Level, Settings, smallest
 from rcode.encoder.entropy import entropy_bits
 from rcode.encoder.text import coordinates
@@ -56,7 +56,7 @@ def _differences(values: np.ndarray) -> np.ndarray:
 
 
 def _stored(group: np.ndarray) -> np.ndarray:
-    return integers.narrowed(group).reshape(group_shape(group))
+    return narrowing.narrowed(group).reshape(group_shape(group))
 
 
 def _group_header(group: np.ndarray) -> bytes:
@@ -71,7 +71,7 @@ def _encode_labels(level: Level, values: np.ndarray) -> Coded:
 
 
 def _rough_bits(values: np.ndarray) -> int:
-    return min(entropy_bits(values.reshape(-1)), 8 * plain.zstd_size(integers.narrowed(values)))
+    return min(entropy_bits(values.reshape(-1)), 8 * plain.zstd_size(narrowing.narrowed(values)))
 
 
 def _label_groups(sample: np.ndarray) -> Iterator[tuple[slice, bool]]:
@@ -108,7 +108,7 @@ def _count_labels(sample: np.ndarray) -> int:
         rising = np.count_nonzero(steps > 0) > 8 * np.count_nonzero(steps < 0) + 2
         huge = is_wide and bits[column] > bits[searched:].max() + 2 * len(sample)
         # A clock's digits take several bits each, yet cycle so plainly that zstd needs under one.
-        cycling = 32 * plain.zstd_size(integers.narrowed(sample[:, column])) < bits[column]
+        cycling = 32 * plain.zstd_size(narrowing.narrowed(sample[:, column])) < bits[column]
         if rising or huge or cycling:
             labels = column + 1
             while labels < searched and not np.ptp(sample[:, labels]):  # such as a time's seconds
