@@ -26,6 +26,7 @@ _LAZY: dict[str, str] = {
     "ArrayWriter": "rcode.api.array_writer",
     "exact": "rcode.exact",
     "dask": "rcode.dask",
+    "hdf5": "rcode.hdf5",
     "numcodecs": "rcode.numcodecs",
     "zarr": "rcode.zarr",
     "report": "rcode.analysis.measuring",

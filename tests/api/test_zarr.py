@@ -215,8 +215,7 @@ def test_one_setting_serves_every_variable_of_a_dataset(tmp_path):
 def test_one_setting_serves_every_array_of_an_anndata(tmp_path, zarr_format, codecs):
     cells = annotated_cells()
     group = zarr.open_group(tmp_path, mode="w", zarr_format=zarr_format)
-    with anndata.settings.override(zarr_write_format=zarr_format):
-        anndata.io.write_elem(group, "/", cells, dataset_kwargs=codecs)
+    anndata.io.write_elem(group, "/", cells, dataset_kwargs=codecs)
     assert_same_cells(anndata.read_zarr(tmp_path), cells)
     barcodes = zarr.open_array(tmp_path / "obs" / "_index")
     assert {RcodeCodec(): 3, None: 2}[barcodes.serializer] == zarr_format
