@@ -10,7 +10,18 @@ from click.shell_completion import CompletionItem
 
 from rcode_cli import messages, shorthand
 
-COMMANDS = ["compress", "decompress", "info", "test", "report", "regret", "train", "bench"]
+COMMANDS = [
+    "compress",
+    "decompress",
+    "info",
+    "test",
+    "repack",
+    "report",
+    "regret",
+    "train",
+    "compile",
+    "bench",
+]
 
 _OWN_OPTIONS = ("-h", "--help", "-V", "--version")
 

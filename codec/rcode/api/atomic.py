@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,7 +36,7 @@ def replacing(
     if not locked:
         with locking.without_writer(path):  # refuse before the work, as well as after it
             pass
-    temporary = path.with_name(f".rcode-{os.urandom(8).hex()}.tmp")
+    temporary = _temporary_beside(path)
     mode = _PRIVATE if like else _ORDINARY
     _unfinished.add(temporary)
     try:
@@ -58,6 +59,25 @@ def replacing(
         with contextlib.suppress(OSError):
             temporary.unlink()
         _unfinished.discard(temporary)
+
+
+@contextlib.contextmanager
+def new_folder(path: Path, like: os.stat_result) -> Iterator[Path]:
+    """A private folder that, once it is whole, gets the free name `path` and `like`'s access."""
+    temporary = _temporary_beside(path)
+    _unfinished.add(temporary)
+    try:
+        temporary.mkdir(stat.S_IRWXU)
+        yield temporary
+        _share_like(like, temporary)
+        temporary.rename(path)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+        _unfinished.discard(temporary)
+
+
+def _temporary_beside(path: Path) -> Path:
+    return path.with_name(f".rcode-{os.urandom(8).hex()}.tmp")
 
 
 def sync(file: IO[bytes]) -> None:
@@ -99,5 +119,6 @@ def _share_like(status: os.stat_result, path: Path) -> None:
 def discard_unfinished() -> None:
     """For a program that is about to be killed."""
     for temporary in list(_unfinished):
+        shutil.rmtree(temporary, ignore_errors=True)  # if it is a folder
         with contextlib.suppress(OSError):
             temporary.unlink()

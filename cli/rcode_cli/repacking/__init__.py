@@ -1,0 +1,1 @@
+"""Rewrites HDF5 files and Zarr stores with another codec."""
