@@ -69,7 +69,7 @@ def encode_short(profile: Profile, below: Router) -> Coded | None:
         len(reshaped.write(plan, sample, below.trial).payload)
         for plan in _plans(sample.shape, axis)
     ]
-    if min(sizes) > _WORTH_A_COPY * len(below.trial(sample).payload):
+    if min(sizes) > _WORTH_A_COPY * len(below.otherwise(sample).payload):
         return None
     return reshaped.write(_plans(values.shape, axis)[sizes.index(min(sizes))], values, below)
 

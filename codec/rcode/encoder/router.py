@@ -17,11 +17,12 @@ TRIAL_VALUES = 2**15
 # Of `catalog.MAX_DEPTH`, three go to the routes of depth 0, and four to what holds the block.
 _DEPTH = 5
 
+Search = Callable[[Profile, "Router"], Coded | None]  # None passes the block on
 Write = Callable[[np.ndarray, Encode], Coded | None]
 
 
 class Route(NamedTuple):
-    encode: Callable[[Profile, "Router"], Coded | None]  # None passes the block on
+    encode: Search
     levels: tuple[Level, ...]
     least_values: int = 0
     least_axes: int = 1
@@ -34,21 +35,34 @@ class Router:
     A route is handed the router for the routes below it, to code its parts.
     """
 
-    def __init__(self, routes: tuple[Route, ...], level: Level, room: int = _DEPTH) -> None:
-        self._routes, self._level, self._room = routes, level, room
+    def __init__(
+        self, routes: tuple[Route, ...], level: Level, room: int = _DEPTH, spent: int = 0
+    ) -> None:
+        """`room` is the depth left for transforms, after the route above has `spent` its own."""
+        self._routes, self._level, self._room, self._spent = routes, level, room, spent
 
     @Lazy
-    def _rows(self) -> list[tuple[Callable[[Profile, "Router"], Coded | None], int, int, "Router"]]:
+    def _rows(self) -> list[tuple[Search, int, int, "Router"]]:
         return [
-            (encode, values, axes, Router(self._routes[row + 1 :], self._level, room))
-            for row, (encode, levels, values, axes, depth) in enumerate(self._routes)
-            if self._level in levels and (room := self._room - depth) >= 0
+            (
+                encode,
+                values,
+                axes,
+                Router(self._routes[row:], self._level, self._room - depth, depth),
+            )
+            for row, (encode, levels, values, axes, depth) in enumerate(self._routes, 1)
+            if self._level in levels and depth <= self._room
         ]
 
     @Lazy
     def trial(self) -> "Router":
         """Trials are always at the default level: it is quick, and both levels then agree."""
         return self if self._level == "default" else Router(self._routes, "default", self._room)
+
+    @Lazy
+    def otherwise(self) -> "Router":
+        """For a trial of what happens if the route above passes the block on."""
+        return Router(self._routes, "default", self._room + self._spent)
 
     def __call__(self, values: np.ndarray) -> Coded:
         if stored.plain_size(values) < LEAST_BYTES:
@@ -72,7 +86,7 @@ class Router:
     ) -> Coded | None:
         """What `write` makes of the values, if on a sample it beats these routes."""
         sample = sampling.patches(values, TRIAL_VALUES) if sample is None else sample
-        tried, otherwise = write(sample, self.trial), self.trial(sample)
+        tried, otherwise = write(sample, self.trial), self.otherwise(sample)
         if sample is values and self.trial is self:
             return smallest(otherwise, tried or otherwise)
         wins = tried is not None and len(tried.payload) < len(otherwise.payload)
