@@ -1,5 +1,6 @@
 import contextlib
 import gzip
+import lzma
 
 import numpy as np
 import pytest
@@ -53,6 +54,7 @@ SAME_TABLE = {
     "pandas": ",0,1\n0,5,1200\n1,0,17\n2,22,0\n3,4,9\n",
     "savetxt": saved(lambda file: np.savetxt(file, ARRAY, header="Day night")),
     "npy": saved(np.save, np.asfortranarray(ARRAY.astype(">u2"))),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "npz": saved(np.savez_compressed, ARRAY),
     "pgm": b"P5 2 4 1200\n" + ARRAY.astype(">u2").tobytes(),
     "plain pgm": "P2\n# made by hand\n2 4\n1200\n5 1200 0\n17 22 0 4 9\n",
@@ -152,7 +154,7 @@ def test_other_files(read, content, column, expected):
         (CLEAN.replace("night", "Day"), "day", "all named"),
         ("00101101\n0010x101\n00101101\n00101101\n", None, "line 2"),
         (CLEAN.encode("utf-16"), None, "UTF-16"),
-        (gzip.compress(CLEAN.encode(), mtime=0), None, "decompress"),
+        (lzma.compress(CLEAN.encode()), None, "decompress"),
         (SAME_TABLE["pgm"][:-1], None, "would end at"),
         (SAME_TABLE["plain pgm"][:-2], None, "should have 8"),
         (SAME_TABLE["coordinates"].replace("3 1 22", "5 1 22"), None, "entry 2"),

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import os
 import sys
 import zlib
 from unittest import mock
@@ -19,7 +20,7 @@ from delivered import Trickle, frames, gzipped, hdf5, nifti, tar, tiff, zipped
 from frames import small_blocks
 from rcode.encoder import arrays
 from rcode.encoder.choice import Settings
-from rcode.encoder.files import excerpts, locating, stores
+from rcode.encoder.files import apart, excerpts, locating, stores
 from rcode.encoder.files.segments import segments
 
 FILES = delivered.files()
@@ -172,6 +173,7 @@ def test_a_wrong_checksum_is_restored():
     assert "(deflate, predictor)" in described(compressed(data))[0]
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_no_other_file_is_opened(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     secret, own = frames(40, 40, seed=1), frames(40, 40, seed=2)
@@ -191,10 +193,13 @@ def test_no_other_file_is_opened(tmp_path, monkeypatch):
         (tmp_path / "linked.h5").read_bytes(),
         tiff(own, description=description, metadata=None),
     ]
-    with mock.patch("builtins.open", side_effect=SystemExit("a file was opened")):
-        for data in linked:
-            found = locating.locate(stores.Region(stores.Store(data)))
-            assert [find.size for find in found if find.size] == [own.nbytes]
+    for name in ("other.h5", "other.raw"):  # opening one of these would wait for ever
+        os.mkfifo(tmp_path / "pipe")
+        (tmp_path / "pipe").replace(name)
+    monkeypatch.setattr(apart, "_idle", [])
+    for data in linked:
+        assert np.array_equal(*given_to_models(data), own)
+    apart._end_all()
 
 
 def test_a_label_volume_is_within_the_limit_on_expansion():
@@ -252,3 +257,13 @@ def test_a_failed_read_is_not_taken_for_damage():
 
     with pytest.raises(OSError, match="went away"):
         list(segments(Failing(data)))
+
+
+def test_a_library_that_crashes_costs_only_bits(tmp_path, monkeypatch):
+    (tmp_path / "h5py.py").write_text("import os; os.kill(os.getpid(), 9)")
+    data = FILES["hdf5-latest"][0]
+    with monkeypatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        patch.setattr(apart, "_idle", [])
+        assert not described(compressed(data))[0].startswith("HDF5")
+    assert described(compressed(data))[0].startswith("HDF5")

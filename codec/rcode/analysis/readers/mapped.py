@@ -36,10 +36,13 @@ def _map(file: IO[bytes]) -> Data:
 
 def joined(parts: Iterable[np.ndarray], dtype: np.dtype) -> np.ndarray:
     """The values of the parts, end to end, in a temporary file."""
+    return np.frombuffer(spooled(part.astype(dtype).tobytes() for part in parts), dtype)
+
+
+def spooled(parts: Iterable[bytes | memoryview]) -> Data:
     with tempfile.TemporaryFile() as file:
-        for part in parts:
-            file.write(part.astype(dtype).tobytes())
-        return np.frombuffer(_map(file), dtype)
+        file.writelines(parts)
+        return _map(file)
 
 
 def release(data: Any) -> None:

@@ -1,22 +1,18 @@
 """Reads the numbers in a file, for a report on them."""
 
-import contextlib
 import io
 import math
 import os
 import re
-import zipfile
-import zlib
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from rcode.analysis.readers import mapped, matrices, text
+from rcode.analysis.readers import mapped, text
 from rcode.analysis.readers.mapped import Data
 from rcode.analysis.readers.numbers import Numbers, counted, extent, find_column, listed, tidied
 from rcode.encoder import dump, npy
-from rcode.encoder.files import netpbm
+from rcode.encoder.files import locating, netpbm
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.view import View, rows_in
 
@@ -26,11 +22,12 @@ MOST_CONTROLS = 0.02  # the share of control characters that a text may have
 # Files whose bytes would pass for a raw dump, but are not the user's numbers.
 _UNREAD = {
     (b"\xff\xfe", b"\xfe\xff"): "UTF-16 text: save it as UTF-8",
-    (b"\x1f\x8b\x08", b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd"): "compressed: decompress it first",
+    (b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd"): "compressed: decompress it first",
     (b"\xc1\x9d\1",): "compressed: see what it holds with rcode info, or decompress it first",
-    (b"\x89HDF", b"PAR1", b"\xd0\xcf\x11\xe0"): "HDF5, Parquet or Excel: save it as .npy or CSV",
-    (b"\x89PNG", b"II*\0", b"MM\0*", b"\xff\xd8\xff"): "PNG, TIFF or JPEG: save it as .npy or PGM",
+    (b"PAR1", b"\xd0\xcf\x11\xe0"): "Parquet or Excel: save it as .npy or CSV",
+    (b"\xff\xd8\xff",): "JPEG: save it as .npy or PNG",
 }
+_WHOLE_FILES = ("npy", "Netpbm")  # of one array, which must end where the file does
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
@@ -42,21 +39,14 @@ def read_numbers(
     Raises ValueError, naming the cause, where the file could be read in more than one way.
     """
     data = mapped.file_at(path)
-    head = data[:HEAD_BYTES]
     if raw is not None:
         numbers = _read_raw(data, raw)
-    elif head.startswith(npy.MAGIC):
-        numbers = _read_npy(data, "a .npy array")
-    elif head.startswith(b"PK\3\4"):
-        numbers, column = _read_npz(data, column)
-    elif image := netpbm.read_header(head):
-        numbers = _read_image(data, image)
-    elif kinds := [kind for magic, kind in _UNREAD.items() if head.startswith(magic)]:
-        raise ValueError(f"the file is {kinds[0]}, or give --dtype if it is raw")
-    elif len(_CONTROL.findall(head)) > MOST_CONTROLS * len(head):
-        numbers = _read_dump(data)
+    elif _format_of(data) in (None, *_WHOLE_FILES):
+        numbers, column = _read_plain(data, column)
     else:
-        numbers, column = text.read(data, column)
+        from rcode.analysis.readers import located
+
+        numbers, column = located.read(data, column, _read_plain)
 
     values, description = numbers if column is None else _picked(numbers, column)
     if values.dtype.names:
@@ -68,6 +58,27 @@ def read_numbers(
     if not values.size:
         raise ValueError("the file holds no values")
     return Numbers(values, description)
+
+
+def _format_of(data: Data) -> str | None:
+    known = locating.format_of(data[: locating.HEAD_BYTES])
+    return known.name if known else None
+
+
+def _read_plain(data: Data, column: str | int | None) -> tuple[Numbers, str | int | None]:
+    """A file in which the locators have no part, or have found nothing."""
+    head = data[:HEAD_BYTES]
+    if head.startswith(npy.MAGIC):
+        return _read_npy(data), column
+    if image := netpbm.read_header(head):
+        return _read_image(data, image), column
+    if (name := _format_of(data)) not in (None, "Netpbm", "zlib"):  # which text may begin like
+        raise ValueError(f"the {name} file holds no arrays, or is damaged")
+    if kinds := [kind for magic, kind in _UNREAD.items() if head.startswith(magic)]:
+        raise ValueError(f"the file is {kinds[0]}, or give --dtype if it is raw")
+    if len(_CONTROL.findall(head)) > MOST_CONTROLS * len(head):
+        return _read_dump(data), column
+    return text.read(data, column)
 
 
 def _picked(numbers: Numbers, column: str | int) -> Numbers:
@@ -124,7 +135,7 @@ def _as_file(data: Data) -> Any:
     return io.BytesIO(data) if isinstance(data, bytes) else data
 
 
-def _read_npy(data: Data, source: str) -> Numbers:
+def _read_npy(data: Data) -> Numbers:
     header, layout = npy.read_header(_as_file(data))
     if layout is None or not layout.dtype.itemsize:
         raise ValueError("the .npy header is damaged, or the array holds Python objects")
@@ -133,39 +144,9 @@ def _read_npy(data: Data, source: str) -> Numbers:
         fault = "is cut short" if len(data) < size else "goes on after its array"
         raise ValueError(f"the .npy file {fault}: it has {len(data):,} bytes, not {size:,}")
     values = _rows(data, View(layout.dtype, start=len(header), rows=count))
-    return _described(values.reshape(layout.shape, order="F" if layout.is_fortran else "C"), source)
-
-
-def _read_npz(data: Data, column: str | int | None) -> tuple[Numbers, str | int | None]:
-    """The archive's only array, or the one that `column` names; and `column` if it is unused."""
-    with _archive_errors():
-        archive = zipfile.ZipFile(io.BytesIO(data))
-    names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
-    if not names:
-        raise ValueError("the archive holds no .npy arrays; save a spreadsheet as CSV")
-
-    def member(name: str) -> Numbers:
-        with _archive_errors():
-            content = archive.read(f"{name}.npy")
-        return _read_npy(content, f"array {name!r}")
-
-    if {"format", "shape", "data"} <= set(names) and column not in names:
-        matrix = matrices.from_scipy({name: member(name).values for name in names})
-        return _described(matrix, "a SciPy sparse matrix with its zeros"), column
-    if column is None and len(names) > 1:
-        raise ValueError(f"pick an array with --column: {listed(list(map(repr, names)))}")
-    name = names[0]
-    if column is not None and (len(names) > 1 or str(column).casefold() == name.casefold()):
-        name, column = names[find_column(column, names, len(names), "array")], None
-    return member(name), column
-
-
-@contextlib.contextmanager
-def _archive_errors() -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
-        raise ValueError(f"the archive cannot be read: {error}") from None
+    return _described(
+        values.reshape(layout.shape, order="F" if layout.is_fortran else "C"), "a .npy array"
+    )
 
 
 def _read_image(data: Data, image: netpbm.Image) -> Numbers:

@@ -69,10 +69,10 @@ class Scan:
     """Goes through a store once, and looks no further ahead than the next unit."""
 
     def __init__(
-        self, store: Store, finds: Iterable[Find], depth: int = 0, block_bytes: int = BLOCK_BYTES
+        self, store: Store, finds: Iterable[Find], depth: int = 0, block_bytes: int = 0
     ) -> None:
-        self._store, self._block_bytes = store, block_bytes
-        self._coming = _units(store, finds, depth, block_bytes)
+        self._store, self._block_bytes = store, block_bytes or BLOCK_BYTES
+        self._coming = _units(store, finds, depth, self._block_bytes)
         self._ahead: deque[Unit] = deque()
         self._kept_together_until = 0
         self.has_ended = False
@@ -185,29 +185,29 @@ def _units(store: Store, finds: Iterable[Find], depth: int, block_bytes: int) ->
     for find in finds:
         if find.start < reached or find.stop <= find.start:
             continue
-        if isinstance(find, Chunk) and _is_long_stream(find, block_bytes):
-            inner = find._replace(start=0, stop=find.filtered_size, packing=None)
-            find = Deflated(find.start, find.stop, find.array.origin, Wrapper.ZLIB, None, [inner])
+        if isinstance(find, Chunk):
+            find = as_stream(find, block_bytes) or find
         if isinstance(find, Deflated):
             is_shallow = depth < MAX_DEFLATE_NESTING
             for unit in _inflated(store, find, depth + 1, block_bytes) if is_shallow else ():
                 reached = unit.stop
                 yield unit
-        elif isinstance(find, Member) or _is_within_limits(find, depth):
+        elif isinstance(find, Member) or is_within_limits(find, depth):
             reached = find.stop
             yield find
 
 
-def _is_long_stream(chunk: Chunk, block_bytes: int) -> bool:
+def as_stream(chunk: Chunk, block_bytes: int) -> Deflated | None:
+    """A deflated chunk that is too long for a block, as a stream that is taken in pieces."""
     if chunk.packing != StepKind.ZLIB or chunk.size <= block_bytes:
-        return False
-    can_be_cut = (
-        chunk._replace(stop=chunk.start + chunk.filtered_size, packing=None).grain <= block_bytes
-    )
-    return can_be_cut or not _is_within_limits(chunk, 0)
+        return None
+    inner = chunk._replace(start=0, stop=chunk.filtered_size, packing=None)
+    if inner.grain > block_bytes and is_within_limits(chunk, 0):
+        return None
+    return Deflated(chunk.start, chunk.stop, chunk.array.origin, Wrapper.ZLIB, None, [inner])
 
 
-def _is_within_limits(chunk: Chunk, depth: int) -> bool:
+def is_within_limits(chunk: Chunk, depth: int) -> bool:
     length, grain = chunk.stop - chunk.start, chunk.grain
     most_packed = MAX_WHOLE_BYTES if depth else MAX_WHOLE_PACKED_BYTES
     is_small = grain <= most_packed and chunk.size * grain <= MAX_WHOLE_BYTES * length

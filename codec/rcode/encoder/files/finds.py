@@ -16,6 +16,8 @@ from rcode.format.transforms.layout.steps import StepKind
 
 MAX_CHUNKS = 2**22  # in a file whose chunks must be sorted; each takes 48 bytes of memory
 SPARSE_PARTS = ("data", "indices", "indptr")  # the arrays of a group that is a sparse matrix
+# In HDF5, a string or a list of any length is that length and a place in a heap.
+HEAP_REFERENCE = np.dtype([("length", "<u4"), ("heap", "<u8"), ("object", "<u4")])
 MEMBER_GRAIN = 24  # a member may be a raw dump, whose values should not be cut
 
 

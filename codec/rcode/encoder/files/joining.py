@@ -89,9 +89,7 @@ def stretches(chunks: list[Chunk]) -> list[Stretch]:
     return [stretch._replace(targets=ranges.merged(stretch.targets)) for stretch in found]
 
 
-def boxes(
-    found: list[Stretch], workspace: Workspace, most_runs: float = MOST_TILE_RUNS
-) -> Iterator[Box]:
+def boxes(found: list[Stretch], workspace: Workspace) -> Iterator[Box]:
     for group in grouped(found, lambda stretch: stretch.array):
         array = group[0].array
         if not array.tile:
@@ -99,7 +97,7 @@ def boxes(
                 yield from _boxes_of(stretch, array.shape, array.dtype.itemsize)
             continue
         tile_bytes = math.prod(array.tile) * array.dtype.itemsize
-        if len(group) > most_runs or len(array.tile) > MAX_TILE_AXES:
+        if len(group) > MOST_TILE_RUNS or len(array.tile) > MAX_TILE_AXES:
             targets = [target for stretch in group for target in stretch.targets]
             yield Box(array, (ranges.total(targets) // tile_bytes, *array.tile), targets)
             continue
@@ -163,10 +161,13 @@ def _stem(box: Box) -> str:
     return _NUMBER.sub("", box.array.origin.path)
 
 
-def _as_one(group: list[Box], shape: tuple[int, ...]) -> Box:
-    def natural_order(box: Box) -> list[str | int]:
-        words = _NUMBER.split(box.array.origin.path)
-        return [int(word) if at % 2 else word for at, word in enumerate(words)]
+def natural_order(name: str) -> list[str | int]:
+    """A key by which frame9 comes before frame10."""
+    return [int(word) if at % 2 else word for at, word in enumerate(_NUMBER.split(name))]
 
-    targets = (target for box in sorted(group, key=natural_order) for target in box.targets)
-    return Box(group[0].array, shape, ranges.merged(targets))
+
+def _as_one(group: list[Box], shape: tuple[int, ...]) -> Box:
+    ordered = sorted(group, key=lambda box: natural_order(box.array.origin.path))
+    return Box(
+        group[0].array, shape, ranges.merged(target for box in ordered for target in box.targets)
+    )

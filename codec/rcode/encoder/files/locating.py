@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from rcode.encoder.files.finds import Deflated, Find, Member
@@ -10,7 +11,7 @@ from rcode.encoder.files.stores import Origin, Region
 
 HEAD_BYTES = 1032  # as far as any signature reaches
 MAX_NESTING = 8  # formats within formats
-LEAST_BYTES = 128  # a shorter member is not looked into
+LEAST_BYTES = 48  # a shorter member is not looked into
 
 # Each is told the format's name and the library's, whenever a file needs one that is missing.
 on_missing: list[Callable[[str, str], None]] = []
@@ -22,6 +23,7 @@ class FileFormat(NamedTuple):
     name: str
     locator: str
     signature: bytes
+    fragile_library: str = ""  # one that can crash on a damaged file, and so runs apart
 
 
 # With no mark: three lengths and a mode, the cell's sides as floats, and the order of the axes.
@@ -38,7 +40,7 @@ FORMATS = (
     FileFormat("PNG", "png.locate", rb"\x89PNG\r\n\x1a\n"),
     FileFormat("DICOM", "dicom.locate", rb".{128}DICM\x02\0"),  # which may pass for a TIFF too
     FileFormat("TIFF", "tiff.locate", rb"II[*+]\0|MM\0[*+]"),
-    FileFormat("HDF5", "hdf5.locate", rb"(?:.{512}){0,2}\x89HDF\r\n\x1a\n"),
+    FileFormat("HDF5", "hdf5.locate", rb"(?:.{512}){0,2}\x89HDF\r\n\x1a\n", "h5py"),
     FileFormat("FITS", "fits.locate", rb"SIMPLE  ="),
     FileFormat("WAV", "wav.locate", rb"(?:RIFF|RIFX|RF64|BW64).{4}WAVE"),
     FileFormat("CBF", "cbf.locate", rb"(?i:###CBF)"),
@@ -54,12 +56,10 @@ def format_of(head: bytes) -> FileFormat | None:
     return FORMATS[match.lastindex - 1] if match and match.lastindex else None
 
 
-def locate(
-    region: Region, is_strict: bool = False, is_wanted: Callable[[int, int], bool] | None = None
-) -> Iterator[Find]:
+def locate(region: Region, is_wanted: Callable[[int, int], bool] | None = None) -> Iterator[Find]:
     """What the region holds, by position in its store. If nothing is found, it is one member.
 
-    The finds simply end where the file is damaged, unless `is_strict` asks for a ValueError.
+    The finds simply end where the file is damaged, unless a strict region asks for a ValueError.
     With `is_wanted`, members whose start and stop it refuses are passed over.
     """
     is_empty = True
@@ -67,14 +67,14 @@ def locate(
         len(region.origin.formats) < MAX_NESTING and region.stop - region.start >= LEAST_BYTES
     )
     known = format_of(region.at(0, HEAD_BYTES)) if can_hold else None
-    for find in _finds(region, known, is_strict) if known else ():
+    for find in _finds(region, known) if known else ():
         is_empty = False
         if region.start:
             find = find._replace(start=region.start + find.start, stop=region.start + find.stop)
         if isinstance(find, Member):
-            inner = Region(region.store, find.start, min(find.stop, region.stop), find.origin)
+            inner = region.part(find.start, find.stop, find.origin)
             if not is_wanted or is_wanted(inner.start, inner.stop):
-                yield from locate(inner, is_strict, is_wanted)
+                yield from locate(inner, is_wanted)
         elif find.stop <= region.stop:
             yield find
         elif isinstance(find, Deflated):
@@ -85,20 +85,27 @@ def locate(
         yield Member(region.start, region.stop, region.origin)
 
 
-def _finds(region: Region, known: FileFormat, is_strict: bool) -> Iterator[Find]:
-    module, _, function = known.locator.partition(".")
+def _finds(region: Region, known: FileFormat) -> Iterator[Find]:
+    module, _, function = f"rcode.encoder.files.formats.{known.locator}".rpartition(".")
     origin = Origin((*region.origin.formats, known.name), region.origin.path)
+    inner = region.part(region.start, region.stop, origin)
     try:
-        locator = getattr(import_module(f"rcode.encoder.files.formats.{module}"), function)
-        yield from locator(Region(region.store, region.start, region.stop, origin))
+        if known.fragile_library:
+            from rcode.encoder.files import apart
+
+            if not find_spec(known.fragile_library):
+                raise ImportError(name=known.fragile_library)
+            yield from apart.locate(module, function, inner)
+        else:
+            yield from getattr(import_module(module), function)(inner)
     except ImportError as error:
         library = (error.name or "a library").partition(".")[0]
-        if is_strict:
+        if region.is_strict:
             raise ValueError(missing_words(known.name, library)) from None
         for listener in on_missing:
             listener(known.name, library)
     except Exception as error:  # libraries raise errors of every kind on a damaged file
-        if is_strict:
+        if region.is_strict:
             raise ValueError(f"the {known.name} file cannot be read: {error}") from None
 
 

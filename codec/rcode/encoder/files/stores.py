@@ -81,6 +81,7 @@ class Spool(Store):
         return self._stop
 
     def release(self, before: int) -> None:
+        before = min(before, self._stop)
         if self._stop - before < before - self._start:  # so that no byte is copied often
             with self._kept as old:
                 old.seek(before - self._start)
@@ -143,12 +144,21 @@ class Origin(NamedTuple):
 
 
 class Region(io.RawIOBase):
-    """A part of a store as a file. It has no name and no descriptor that a library could follow."""
+    """A part of a store as a file. It has no name and no descriptor that a library could follow.
+
+    `is_strict` if its values will be used, so that damage is an error and their meaning matters.
+    """
 
     def __init__(
-        self, store: Store, start: int = 0, stop: int = ENDLESS, origin: Origin | None = None
+        self,
+        store: Store,
+        start: int = 0,
+        stop: int = ENDLESS,
+        origin: Origin | None = None,
+        is_strict: bool = False,
     ) -> None:
         self.store, self.start, self.stop, self.origin = store, start, stop, origin or Origin()
+        self.is_strict = is_strict
         self._position = 0
 
     def at(self, offset: int, size: int) -> bytes:
@@ -156,6 +166,10 @@ class Region(io.RawIOBase):
             raise ValueError("a header's offset or length is out of range")
         size = min(size, self.stop - self.start - offset)
         return bytes(self.store.read(self.start + offset, size)) if size > 0 else b""
+
+    def part(self, start: int, stop: int, origin: Origin) -> "Region":
+        """By positions in the store."""
+        return Region(self.store, start, min(stop, self.stop), origin, self.is_strict)
 
     def size(self) -> int:
         return (self.store.size() if self.stop == ENDLESS else self.stop) - self.start

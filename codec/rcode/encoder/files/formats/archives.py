@@ -32,8 +32,10 @@ def locate_zlib(region: Region) -> Iterator[Find]:
 
 
 def locate_zip(region: Region) -> Iterator[Find]:
-    reached = 0
-    for entry in sorted(zipfile.ZipFile(region).infolist(), key=lambda entry: entry.header_offset):
+    reached, archive = 0, zipfile.ZipFile(region)
+    if region.is_strict and (name := archive.testzip()):
+        raise ValueError(f"member {name!r} is damaged")
+    for entry in sorted(archive.infolist(), key=lambda entry: entry.header_offset):
         if entry.header_offset < reached or not entry.file_size:
             continue
         magic, *lengths = _ZIP_HEADER.unpack(region.at(entry.header_offset, _ZIP_HEADER.size))

@@ -4,10 +4,11 @@ Only hard links are walked. Virtual and external datasets lie in other files, an
 before their shape is asked for, since that could open those files.
 """
 
+import io
 import math
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import h5py
@@ -15,6 +16,7 @@ import numpy as np
 from h5py import h5d, h5o, h5t, h5z
 
 from rcode.encoder.files.finds import (
+    HEAP_REFERENCE,
     SPARSE_PARTS,
     Chunk,
     ChunkList,
@@ -27,9 +29,8 @@ from rcode.encoder.files.stores import Origin, Region
 from rcode.format.transforms.layout.filters import Filter, Shuffle
 from rcode.format.transforms.layout.steps import StepKind
 
+_BUFFER_BYTES = 2**14
 _CHECKSUM_BYTES = 4
-# In the file, a string or a list of any length is that length and a place in a heap.
-_HEAP_REFERENCE = np.dtype([("length", "<u4"), ("heap", "<u8"), ("object", "<u4")])
 
 
 class _Extent:
@@ -43,11 +44,11 @@ class _Extent:
         self.growth += max(size - (stop - start), 0)
 
 
-def locate(region: Region) -> Iterator[Find]:
+def locate(region: Region) -> Iterable[Find]:
     chunks = ChunkList()
     groups: dict[str, dict[str, StoredArray]] = defaultdict(dict)
     extents: dict[str, _Extent] = defaultdict(_Extent)
-    with h5py.File(region, "r") as file:
+    with h5py.File(io.BufferedReader(region, _BUFFER_BYTES), "r") as file:
         names: list[bytes] = []
         h5o.visit(
             file.id,
@@ -69,7 +70,18 @@ def locate(region: Region) -> Iterator[Find]:
                 arrays.values() if len(arrays) == len(SPARSE_PARTS) and extent.stop else ()
             ):
                 array.reach = int(extent.stop - extent.start + extent.growth)
-    return iter(chunks)
+                array.matrix = _matrix(file[folder or "/"].attrs) if region.is_strict else None
+    return chunks
+
+
+def _matrix(attributes: Any) -> tuple[str, tuple[int, ...]] | None:
+    """The layout and the shape of a sparse group, as AnnData has written them."""
+    for layout, shape in ("encoding-type", "shape"), ("h5sparse_format", "h5sparse_shape"):
+        if layout in attributes and shape in attributes:
+            return np.asarray(attributes[layout]).astype(str).item()[:3], tuple(
+                map(int, attributes[shape])
+            )
+    return None
 
 
 def _add_dataset(
@@ -103,7 +115,7 @@ def _stored_dtype(kind: Any) -> np.dtype | None:
     except (TypeError, ValueError):
         return None
     if dtype.kind == "O" and kind.get_class() != h5t.REFERENCE:
-        return _HEAP_REFERENCE
+        return HEAP_REFERENCE
     return None if dtype.hasobject or dtype.itemsize != kind.get_size() else dtype
 
 

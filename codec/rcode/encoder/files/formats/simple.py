@@ -18,8 +18,7 @@ def locate_npy(region: Region) -> Iterator[Find]:
         shape = layout.shape[::-1] if layout.is_fortran else layout.shape
         array = StoredArray(_nth(origin, number), layout.dtype, shape or (1,))
         array.is_transposed = layout.is_fortran
-        if array.nbytes:
-            yield whole(array, region.tell())
+        yield whole(array, region.tell())
         region.seek(region.tell() + array.nbytes)
         number += 1
 
