@@ -74,7 +74,7 @@ def regret(
     as_json: bool,
 ) -> None:
     """Compute worst-case and expected regret against the length n."""
-    figure = figure_for(plot, force, panels=2)
+    figure = figure_for(plot, force)
     table_of = functools.partial(
         rcode.regret, family, lengths=sorted(set(lengths)), low=low, high=high
     )

@@ -28,17 +28,17 @@ plot_options = options.group(
         "--plot",
         type=click.Path(dir_okay=False, path_type=Path),
         callback=_picture,
-        help="Draw the regret against n in this .png, .svg or .pdf.",
+        help="Draw it in this .png, .svg or .pdf.",
     ),
     click.option("-f", "--force", is_flag=True, help="Overwrite the plot."),
 )
 
 
-def figure_for(plot: Path | None, force: bool, panels: int = 1) -> Any:
+def figure_for(plot: Path | None, force: bool) -> Any:
     """An empty figure if one is wanted, so that a plot that cannot be made fails at once."""
     if plot and plot.exists() and not force:
         raise FileExistsError(f"{plot} exists already; -f overwrites it")
-    return plot and plots.new_figure(panels)
+    return plot and plots.new_figure()
 
 
 def print_json(figures: Any) -> None:
@@ -71,8 +71,8 @@ def report(
     as_json: bool,
     **coding: Any,
 ) -> None:
-    """Show how far the numbers in FILE compress from the ideal."""
-    from rcode.analysis import measuring
+    """Show where the bits of FILE's numbers go, and whether they could be smaller."""
+    from rcode.analysis import arrays, cost_map, max_level, measuring
     from rcode.analysis.readers import reading
 
     figure = figure_for(plot, force)
@@ -87,11 +87,13 @@ def report(
         ranking = rcode.rank(values) if ranks else []
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from None
-    default_bytes = None
-    if found.family and found.file_bytes:
-        default_bytes = len(rcode.compress(values, threads=coding["threads"]))
+    default_bytes = (
+        max_level.size_at(values, "default") if found.family and found.file_bytes else None
+    )
     if plot:
-        plots.draw_growth(figure, measuring.growth(values, found, **coding), plot)
+        has_map = found.values > 1 and (found.histogram or found.ideal_of) and found.file_bytes
+        maps = cost_map.maps(arrays.as_array(values)) if has_map else []
+        plots.draw_report(figure, measuring.growth(values, found, **coding), maps, plot)
 
     if as_json:
         figures = {"file": str(file), "read": reading_note, **found.as_dict()}

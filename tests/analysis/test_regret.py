@@ -96,7 +96,7 @@ def test_an_unbounded_regret_is_not_drawn(tmp_path):
     tables = [
         rcode.regret("inverse-gaussian", name, [10, 100]) for name in ("jeffreys", "endpoint")
     ]
-    figure = plots.new_figure(2)
+    figure = plots.new_figure()
     plots.draw_regrets(figure, tables, tmp_path / "regret.svg")
     unbounded, bounded, _ = figure.axes[0].lines
     assert "unbounded" in unbounded.get_label()

@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from click.testing import CliRunner
 from scipy import stats
 
 import rcode
+from rcode.analysis import cost_map, max_level
 from rcode_cli.main import rcode as command
+from rcode_corpora import generators
 
 RNG = np.random.default_rng(0)
 COUNTS = RNG.poisson(3, 2000)
@@ -156,3 +159,79 @@ def test_the_command_names_a_bad_value(table):
     result = run(table, "--column", "other", "--family", "bernoulli")
     assert result.exit_code == 1
     assert "counts.csv: the value 7 at position 0" in result.stderr
+
+
+KINDS = {
+    "counts": DRIFTING,
+    "mask": generators.mask(40_000),
+    "labels": sum(generators.mask(10_000, seed).astype("u1") << seed for seed in range(4)),
+    "sparse": generators.single_cell(200_000),
+    "floats": np.append(DRIFTING * 3.0, np.nan),
+    "repeats": np.tile(RNG.integers(0, 256, 3001, np.uint8), 20),
+    "constant": np.full(999, 7),
+    "text": " ".join(map(str, COUNTS)).encode(),
+}
+
+
+@pytest.mark.parametrize("level", ["default", "max"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_bits_add_up_to_the_file(kind, level):
+    report, blob = rcode.report(KINDS[kind], level=level), rcode.compress(KINDS[kind], level=level)
+    assert sum(report.breakdown.values()) == pytest.approx(8 * len(blob))
+    assert -8 < report.breakdown["coder"] < 0.02 * report.coded_bits + 2500
+    assert report.parameter_bits >= 0
+    assert report.rules == tuple(block.rule for block in rcode.info(blob).blocks)
+    assert all(name in " ".join(str(report).split()) for name in report.ideal_of)
+
+
+def test_the_default_ideal_of_independent_bits_is_the_bernoulli_ideal():
+    bits = np.random.default_rng(1).random(20_000) < 0.3
+    report = rcode.report(bits)
+    assert report.ideal_bits == pytest.approx(
+        bits.size * stats.bernoulli.entropy(bits.mean()) / math.log(2), rel=2e-3
+    )
+    assert "no limit" in str(report)
+
+
+def test_zstd_is_no_predictor():
+    report = rcode.report(b"".join(b"%c is a letter. " % (97 + n * n % 26) for n in range(999)))
+    assert (report.ideal_bits, report.model_bits, report.rules) == (None, None, ("none (zstd)",))
+    assert report.unmodelled_bits == report.coded_bits
+    both = report + rcode.report(DRIFTING)
+    assert both.ideal_bits == rcode.report(DRIFTING).ideal_bits
+    assert sum(both.breakdown.values()) == pytest.approx(8 * both.file_bytes)
+
+
+def test_the_max_level_is_measured_on_demand_from_the_data_as_it_was(monkeypatch):
+    values, truth = DRIFTING.copy(), len(rcode.compress(DRIFTING, level="max"))
+    with mock.patch.object(max_level, "size_at", side_effect=AssertionError):
+        reports = [rcode.report(values), rcode.report(values, family="poisson")]
+        assert "max_level_bytes" not in repr(reports[0]) + str(reports[0])
+    values[:] = 0
+    assert [report.max_level_bytes for report in reports] == [truth, truth]
+    assert (reports[0] + reports[0]).max_level_bytes == 2 * truth
+    monkeypatch.setattr(max_level, "WHOLE_WORK", 5000)
+    monkeypatch.setattr(max_level, "SAMPLE_WORK", 4000)
+    for family in (None, "poisson"):
+        report = rcode.report(DRIFTING, family=family)
+        assert report.max_level[0].sample.size < 0.5 * DRIFTING.size
+        assert report.max_level_bytes == pytest.approx(truth, rel=0.1)
+
+
+def test_the_command_gives_the_max_level(tmp_path):
+    np.save(path := tmp_path / "drifting.npy", DRIFTING)
+    truth = len(rcode.compress(DRIFTING, level="max"))
+    assert json.loads(run(path, "--json").stdout)["max_level_bytes"] == truth
+    assert f"max writes {truth:,} bytes" in run(path).stdout
+
+
+def test_the_maps_show_a_noisy_channel_and_a_hot_region(monkeypatch):
+    rng = np.random.default_rng(1)
+    movie = rng.integers(0, 2, (6, 40, 1000))
+    movie[:, 10:20, 500:700] = rng.integers(0, 256, (6, 10, 200))
+    movie[4] = rng.integers(0, 16, (40, 1000))
+    monkeypatch.setattr(cost_map, "_SLAB_VALUES", 50_000)
+    plane, frames = cost_map.maps(movie)
+    assert (plane.axes, plane.bits.shape, frames.bits.argmax()) == ((1, 2), (40, 512), 4)
+    assert plane.bits[12:18, 260:350].mean() == pytest.approx((5 * 8 + 4) / 6, rel=0.05)
+    assert plane.bits[25:].mean() == pytest.approx((5 * 1 + 4) / 6, rel=0.05)

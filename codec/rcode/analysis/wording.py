@@ -114,7 +114,8 @@ def _of_contexts(report: Figures) -> Iterator[str]:
     elif _iid_learning_bits(report) > _MUCH * report.iid_ideal_bits:
         yield "So few values repeat that no code can come near the i.i.d. ideal."
     elif report.ideal_bits > (1 + _MUCH / 5) * report.iid_ideal_bits:
-        yield "This ideal is above the i.i.d. ideal: its tokens lump together values that differ."
+        above = _percent(report.ideal_bits / report.iid_ideal_bits - 1)
+        yield f"This ideal is {above} above the i.i.d. ideal, so its family suits the data poorly."
     else:
         yield "These contexts gain nothing against taking the values as independent."
 
