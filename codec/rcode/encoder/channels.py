@@ -23,7 +23,6 @@ POINTS = 2**12  # of a channel, by which its lattice is found
 _PROBES, _PROBE_POINTS, _VALUES_A_PROBE = 4, 256, 2**15
 _LEAST_DISTINCT = 4  # fewer are multiples of a step by chance
 _OWN = 1.5  # how much likelier two values are to be equal within a channel than across all
-_APART = 4  # the block's range over a channel's
 _SKEWED = 2  # the range above a channel's median over that below, from which it holds counts
 _TRIAL_VALUES = 2**16
 _VALUES_AN_ENTRY = 4
@@ -38,21 +37,21 @@ def axes_of(shape: tuple[int, ...]) -> Iterator[int]:
 
 
 def probes(values: np.ndarray, axis: int, count: int, points: int) -> Iterator[np.ndarray]:
-    """Some points of each of a few channels."""
+    """Some points of each of a few neighbouring channels."""
     split = Channels.along(values.shape, axis).split(values)
     rows, total, run = split.shape
     down = -(-rows * min(run, points) // points)
     along = -(-run // points)
     count = min(count, total)
     for probe in range(count):
-        yield split[::down, (2 * probe + 1) * total // (2 * count), ::along].ravel()
+        yield split[::down, (total - count) // 2 + probe, ::along].ravel()
 
 
 def encode(profile: Profile, below: Router) -> Coded | None:
     values, whole = profile.values, profile.summary
     if whole.distinct < _LEAST_DISTINCT:
         return None
-    count = min(1 + values.size // _VALUES_A_PROBE, _PROBES)
+    count = min(2 + values.size // _VALUES_A_PROBE, _PROBES)
     write: Write
     for axis in axes_of(values.shape):
         found = [summarise(probe) for probe in probes(values, axis, count, _PROBE_POINTS)]
@@ -60,9 +59,7 @@ def encode(profile: Profile, below: Router) -> Coded | None:
             write = partial(_write_lattices, axis)
         elif 2 * sum(_has_own_values(one, whole) for one in found) > len(found):
             write = partial(write_ranks, axis)
-        elif values.shape[axis] ** 2 < values.size and all(
-            _stands_apart(one, whole) for one in found
-        ):
+        elif values.shape[axis] ** 2 < values.size and _stand_apart(found):
             write = partial(_write_lattices, axis)
         else:
             continue
@@ -85,14 +82,11 @@ def _has_own_values(channel: Summary, whole: Summary) -> bool:
     )
 
 
-def _stands_apart(channel: Summary, whole: Summary) -> bool:
-    spread = channel.greatest - channel.least
-    return (
-        channel.distinct >= _LEAST_DISTINCT
-        and spread * _APART < whole.greatest - whole.least
-        and 2 * whole.commonest_count < whole.points
-        and channel.commonest != channel.least
-    )
+def _stand_apart(channels: list[Summary]) -> bool:
+    """Whether each has a baseline of its own, from which its neighbours' values are no guide."""
+    modes = [channel.commonest for channel in channels]
+    spread = max(channel.greatest - channel.least for channel in channels)
+    return max(modes) - min(modes) > spread >= _LEAST_DISTINCT
 
 
 def _write_lattices(axis: int, values: np.ndarray, encode_part: Encode) -> Coded:

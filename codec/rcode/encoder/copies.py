@@ -20,6 +20,7 @@ _LOOKED_AT, _LINE = 16, 32  # it reads one byte in so many, and a short band cos
 _NEAR = 0.5  # a copy's changes, over those that it has as a new row
 _CLEAR, _FAINT = 0.15, 0.75  # the same for all the rows together
 _LEAST_FAMILY, _LEAST_FAMILY_VALUES = 4, 2**9  # rows that may share a prototype
+_TRIAL_SHARE, _LEAST_TRIAL_WIDTH = 16, 256
 _VOTERS = 31
 _WORD, _WIDTH, _MAX_SLOT_BITS = 8, 16, 22
 _SCATTER = 0x2545F4914F6CDD1D
@@ -50,11 +51,15 @@ def encode(profile: Profile, below: Router) -> Coded | None:
         return None
     table = values.reshape(rows, *sampling.essential(values.shape[1:]))
 
-    def write(_: np.ndarray, encode_part: Encode) -> Coded:
-        return copies.write(_with_prototypes(sources, table), table, encode_part)
+    def write(part: np.ndarray, encode_part: Encode) -> Coded:
+        return copies.write(_with_prototypes(sources, part), part, encode_part)
 
-    # No sample would hold a row and its source, so a close call codes the whole block both ways.
-    return write(values, below) if left < _CLEAR else below.if_smaller(values, write, values)
+    if left < _CLEAR:
+        return write(table, below)
+    # A sample has every row, so that each has its source.
+    *outer, width = table.shape
+    sample = sampling.middle(table, (*outer, max(width // _TRIAL_SHARE, _LEAST_TRIAL_WIDTH)))
+    return below.if_smaller(table, write, sample)
 
 
 def _with_prototypes(sources: np.ndarray, table: np.ndarray) -> Copies:

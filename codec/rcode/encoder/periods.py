@@ -13,6 +13,7 @@ from rcode.format.transforms.reshaped import Reshaping
 _LEAST_LENGTH, _LEAST_ELONGATION = 2**10, 8  # of an axis along which periods are sought
 _CLEAR, _FAINT = 0.5, 0.97  # distances at the period, over those at other lags
 _SMOOTH = 1.1  # over the distance at lag 1, from which neighbours predict better anyway
+_NOISE, _FEW = 12, 3
 _TRIAL_PERIODS = 8
 
 
@@ -25,7 +26,11 @@ def is_series(shape: tuple[int, ...]) -> bool:
 def encode(profile: Profile, below: Router) -> Coded | None:
     values = profile.values
     period = profile.period if is_series(values.shape) else None
-    if period is None or period.over_typical > _FAINT or period.over_adjacent > _SMOOTH:
+    if period is None or period.over_adjacent > _SMOOTH:
+        return None
+    # In a short series, or one with few periods, a shallow dip is luck or gains nothing.
+    chance = max(_NOISE / math.sqrt(values.size), _FEW * period.length / values.shape[period.axis])
+    if period.over_typical > max(min(1 - chance, _FAINT), _CLEAR):
         return None
     rest = values.shape[period.axis + 1 :]
     rest = sampling.essential(rest) if rest else ()

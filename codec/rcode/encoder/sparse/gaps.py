@@ -31,7 +31,10 @@ def route(profile: Profile, below: Router) -> Coded | None:
     # The more zeros, the more time the walk saves, and the less its size can differ.
     clear = _CLEAR_IN_TABLE if values.ndim > 1 else _CLEAR_IN_SERIES
     is_clear = summary.nonzeros * clear <= summary.points * values.size
-    return encode(values, below) if is_clear else below.if_smaller(values, encode)
+    if is_clear:
+        return encode(values, below)
+    is_close = 2 * summary.nonzeros <= _FULLEST * summary.points
+    return below.if_smaller(values, encode) if is_close else None
 
 
 def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
