@@ -1,7 +1,6 @@
 """Round trips through one block model, with no frame and so no checksum around them."""
 
 import contextlib
-import io
 
 import numpy as np
 
@@ -9,18 +8,13 @@ from rcode import FormatError
 from rcode.encoder import arrays, dispatch
 from rcode.encoder.choice import Settings
 from rcode.format import catalog
+from rcode_corpora.writers import saved as saved
 
 DEFAULT = Settings()
 
 
 def as_array(data):
     return np.frombuffer(data, np.uint8)
-
-
-def saved(save, *arguments, **arrays):
-    file = io.BytesIO()
-    save(file, *arguments, **arrays)
-    return file.getvalue()
 
 
 def checked(coded, values):

@@ -1,9 +1,7 @@
 """Small files of each format, written by the format's own library, with the arrays in them."""
 
-import gzip
 import io
 import struct
-import tarfile
 import tempfile
 import wave
 import zipfile
@@ -14,16 +12,13 @@ from pathlib import Path
 import h5py
 import imagecodecs
 import mrcfile
-import nibabel
 import numpy as np
 import pydicom
-import tifffile
-from astropy.io import fits
 from PIL import Image
 from scipy import sparse
 from scipy.io import wavfile
 
-from blocks import saved
+from rcode_corpora.writers import fits, gzipped, hdf5, nifti, saved, tar, tiff
 
 
 class Trickle:
@@ -55,29 +50,8 @@ def through_path(write, suffix=""):
         return path.read_bytes()
 
 
-def tiff(array, **options):
-    return saved(tifffile.imwrite, array, **{"photometric": "minisblack"} | options)
-
-
 def by_pillow(array, kind, **options):
     return saved(Image.fromarray(array).save, kind, **options)
-
-
-def hdf5(arrays, file_options=None, **options):
-    def write(target):
-        with h5py.File(target, "w", **file_options or {}) as file:
-            for name, array in arrays.items():
-                if sparse.issparse(array):
-                    group = file.create_group(name)
-                    group.attrs.update(
-                        {"shape": array.shape, "encoding-type": f"{array.format}_matrix"}
-                    )
-                    for part in ("data", "indices", "indptr"):
-                        group.create_dataset(part, data=getattr(array, part), **options)
-                else:
-                    file.create_dataset(name, data=array, **options)
-
-    return saved(write)
 
 
 def netcdf_order(array):
@@ -94,10 +68,6 @@ def netcdf_order(array):
             h5py.Dataset(h5py.h5d.create(file.id, b"x", kind, space, properties))[...] = array
 
     return saved(write)
-
-
-def nifti(array, kind=nibabel.Nifti1Image):
-    return kind(array, np.eye(4)).to_bytes()
 
 
 def dicom(array, syntax=pydicom.uid.ExplicitVRLittleEndian):
@@ -164,17 +134,6 @@ def interlaced_png(array):
     return data
 
 
-def tar(members, **options):
-    def write(target):
-        with tarfile.open(fileobj=target, mode="w", **options) as archive:
-            for name, content in members.items():
-                entry = tarfile.TarInfo(name)
-                entry.size = len(content)
-                archive.addfile(entry, io.BytesIO(content))
-
-    return saved(write)
-
-
 def zipped(members, compression=zipfile.ZIP_DEFLATED):
     def write(target):
         with zipfile.ZipFile(target, "w") as archive:
@@ -182,10 +141,6 @@ def zipped(members, compression=zipfile.ZIP_DEFLATED):
                 archive.writestr(zipfile.ZipInfo(name), content, compression)
 
     return saved(write)
-
-
-def gzipped(data, level=6):
-    return gzip.compress(data, level, mtime=0)
 
 
 def bgzipped(data, size=3000):
@@ -271,10 +226,10 @@ def files(side=45):
         "hdf5-user-block-contiguous": (hdf5({"x": stack}, {"userblock_size": 1024}), stack),
         "hdf5-netcdf": (netcdf_order(stack), stack),
         "hdf5-sparse": (hdf5({"X": cells()}, compression=4, shuffle=True), cells()),
-        "fits-image": (saved(fits.PrimaryHDU(stack.astype("i2")).writeto), stack),
-        "fits-table": (saved(fits.BinTableHDU(events).writeto), events),
+        "fits-image": (fits(stack.astype("i2")), stack),
+        "fits-table": (fits(events), events),
         "nifti": (nifti(stack), stack),
-        "nifti-2": (nifti(stack.astype("f4"), nibabel.Nifti2Image), stack),
+        "nifti-2": (nifti(stack.astype("f4"), version=2), stack),
         "mrc": (through_path(lambda path: mrcfile.write(path, stack)), stack),
         "dicom": (dicom(stack), stack),
         "dicom-implicit": (dicom(image.astype("i2"), pydicom.uid.ImplicitVRLittleEndian), image),

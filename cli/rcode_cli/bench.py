@@ -11,7 +11,7 @@ import click
 from rcode.encoder.choice import Level
 from rcode_cli import messages, options
 from rcode_cli.bench_tables import FORMATS
-from rcode_corpora import corpus
+from rcode_corpora import corpus, delivered
 from rcode_corpora.peers import PEERS, is_installed
 from rcode_corpora.suites import SUITES, Cases, Choices
 from rcode_corpora.timing import Row
@@ -70,7 +70,8 @@ def bench(
     It runs on the files in FOLDER, or else on seeded simulated data, and checks every round
     trip. --only, --level, --peer, --values and -o may be repeated.
     """
-    if suite != "files" and (folder or peers or plot or levels != ("default",)):
+    has_stray_folder = folder and suite != "delivered"
+    if suite != "files" and (has_stray_folder or peers or plot or levels != ("default",)):
         raise click.UsageError("FOLDER, --level, --peer and --plot belong to --suite files")
     if folder and sizes:
         raise click.UsageError("--values sizes simulated data, so it does not go with FOLDER")
@@ -88,7 +89,8 @@ def bench(
         if not only or any(fnmatch(name, pattern) for pattern in only)
     ]
     rows = _run(cases)
-    results = corpus.summarize(rows) if suite == "files" else {suite: rows}
+    summarize = {"files": corpus.summarize, "delivered": delivered.summarize}.get(suite)
+    results = summarize(rows) if summarize else {suite: rows}
     results = {title: rows for title, rows in results.items() if rows}
 
     shown = ".json" if as_json else ".csv" if as_csv else ".txt"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rcode.encoder.choice import Level
-from rcode_corpora import corpus, families, interfaces, process, samples
+from rcode_corpora import corpus, delivered, families, interfaces, process, samples
 from rcode_corpora.timing import Row
 
 Cases = list[tuple[str, Callable[[], list[Row]]]]
@@ -28,6 +28,16 @@ def _files(choices: Choices) -> Cases:
             sample for size in choices.sizes or [200_000] for sample in samples.simulated(size)
         ]
     return [(s.name, partial(corpus.measure, s, choices.levels, choices.peers)) for s in found]
+
+
+def _delivered(choices: Choices) -> Cases:
+    if choices.folder:
+        paths = sorted(filter(Path.is_file, choices.folder.rglob("*")))
+        loads = [(path.relative_to(choices.folder).as_posix(), path.read_bytes) for path in paths]
+    else:
+        made = product(choices.sizes or [4 * 10**6], delivered.SIMULATED.items())
+        loads = [(name, partial(make, size)) for size, (name, make) in made]
+    return [(name, partial(delivered.measure, name, load)) for name, load in loads]
 
 
 def _families(choices: Choices) -> Cases:
@@ -58,6 +68,7 @@ def _memory(choices: Choices) -> Cases:
 
 SUITES: dict[str, Callable[[Choices], Cases]] = {
     "files": _files,
+    "delivered": _delivered,
     "families": _families,
     "interfaces": _interfaces,
     "startup": _startup,

@@ -175,3 +175,15 @@ def test_the_process_suites_run():
     assert start["seconds"] > 0
     (memory,) = results("--suite", "memory", "--only", "*uint8", "--values", 1000)["memory"]
     assert memory["compress_command_MB"] > memory["input_MB"] == 0.001
+
+
+def test_the_delivered_suite_compares_with_xz_and_with_zlib_at_the_files_level():
+    only = ("--only", "stack.tif", "--only", "*.gz")
+    found = results("--suite", "delivered", *only, "--values", 80_000)
+    plain, packed = found["delivered"]
+    assert plain["rcode"] < plain["xz"] < plain["bytes"]
+    assert plain["encode_over_arrays"] > 0
+    assert (packed["found"], packed["zlib_level"]) == ("gzip, NIfTI (deflate)", 6)
+    assert [mean["over_xz"] for mean in found["means"]] == pytest.approx(
+        [plain["over_xz"], packed["over_xz"]]
+    )

@@ -15,6 +15,8 @@ from rcode.encoder.files.joining import grouped, natural_order
 
 Column = str | int | None
 
+MAIN_SHARE = 0.99
+
 _SPREADSHEET_MARKS = {"[Content_Types].xml", "mimetype"}
 _SCIPY_PARTS = {*SPARSE_PARTS, "format", "shape", "row", "col"}
 _STEP_VALUES = 2**22
@@ -145,15 +147,22 @@ def _chosen(
                 return found[0], None, True
             if "/" in wanted and fold is str.casefold:
                 break
-    # NumPy's archives have arrays of equal standing, and nothing else.
-    if len(candidates) > 1 and all(entry.origin.formats == ("zip", "npy") for entry in entries):
+    ranked = sorted(candidates, key=lambda candidate: candidate.rank, reverse=True)
+    is_main = column is None and ranked[0].rank[1] > MAIN_SHARE * sum(
+        entry.nbytes for entry in entries
+    )
+    # NumPy's archives have arrays of equal standing, unless the others are a few scalars.
+    if (
+        len(candidates) > 1
+        and not is_main
+        and all(entry.origin.formats == ("zip", "npy") for entry in entries)
+    ):
         names_in_order = [candidate.name for candidate in candidates]
         if column is None:
             raise ValueError(
                 f"pick an array with --column: {listed(list(map(repr, names_in_order)))}"
             )
         return candidates[find_column(column, names_in_order, len(candidates), "array")], None, True
-    ranked = sorted(candidates, key=lambda candidate: candidate.rank, reverse=True)
     array = ranked[0].entries[0].array
     if (
         len(ranked) > 1
