@@ -13,6 +13,7 @@ from rcode_cli import messages, shorthand
 COMMANDS = [
     "compress",
     "decompress",
+    "estimate",
     "info",
     "test",
     "repack",
