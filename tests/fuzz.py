@@ -18,6 +18,7 @@ from pathlib import Path
 from unittest import mock
 
 import click
+import h5py
 import numpy as np
 
 import fuzz_layout
@@ -27,6 +28,7 @@ import rcode
 import specimens
 import supplied_specimens
 from frames import npy_bytes
+from rcode import hdf5
 from rcode.analysis.readers.reading import read_numbers
 from rcode.api import loading, resuming
 from rcode.encoder.files.segments import segments
@@ -227,6 +229,27 @@ def payloads_in(blobs):
     return found
 
 
+def filter_chunk(chance, seed):
+    """A chunk must be refused, or have the size that HDF5 will read."""
+    words, chunk = seed
+    words, chunk = chance.choice([(mutated(chance, words), chunk), (words, mutated(chance, chunk))])
+    try:
+        restored = hdf5._filter(h5py.h5z.FLAG_REVERSE, words[: len(words) // 4 * 4], chunk)
+    except OSError:
+        return False
+    parameters, _ = hdf5._parameters(words[: len(words) // 4 * 4])
+    assert not parameters.arrival or memoryview(restored).nbytes in (0, parameters.chunk_size)
+    return True
+
+
+def hdf5_chunks():
+    with h5py.File(specimens.FROZEN / "filter.h5") as file:
+        for dataset in file.values():
+            words = dataset.id.get_create_plist().get_filter_by_id(hdf5.FILTER_ID)[1]
+            _, chunk = dataset.id.read_direct_chunk((0,) * dataset.ndim)
+            yield np.uintc(words).tobytes(), chunk[: -4 if dataset.fletcher32 else None]
+
+
 def targets(folder, blobs):
     """Each target by name, with its seeds."""
     inputs = [*specimens.inputs().values(), npy_bytes(np.eye(20, dtype="u2"))]
@@ -243,6 +266,7 @@ def targets(folder, blobs):
         "primed": (decode_primed, primed),
         "prior": (use_prior, primed),
         **fuzz_layout.targets(mutated, blobs),
+        "hdf5": (filter_chunk, list(hdf5_chunks())),
         "frames": (parse_frames, frames),
         "segments": (cut_into_segments, inputs),
         "read_numbers": (partial(read_file, Path(folder, "input")), inputs),

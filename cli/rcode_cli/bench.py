@@ -70,9 +70,10 @@ def bench(
     It runs on the files in FOLDER, or else on seeded simulated data, and checks every round
     trip. --only, --level, --peer, --values and -o may be repeated.
     """
-    has_stray_folder = folder and suite != "delivered"
-    if suite != "files" and (has_stray_folder or peers or plot or levels != ("default",)):
-        raise click.UsageError("FOLDER, --level, --peer and --plot belong to --suite files")
+    if suite != "files" and (peers or plot or levels != ("default",)):
+        raise click.UsageError("--level, --peer and --plot belong to --suite files")
+    if folder and suite not in ("files", "delivered", "stores"):
+        raise click.UsageError("FOLDER belongs to the suites files, delivered and stores")
     if folder and sizes:
         raise click.UsageError("--values sizes simulated data, so it does not go with FOLDER")
     for output in outputs:

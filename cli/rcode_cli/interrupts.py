@@ -4,15 +4,15 @@ import contextlib
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator
 
 from rcode.api import atomic
 
-_SIGNALS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-]
+_NAMES = "SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"
+_SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 _GRACE_SECONDS = 0.2
 _SIGNAL_STATUS = 128  # shells add the signal's number to this
 
@@ -37,6 +37,8 @@ def discarding_unfinished() -> Iterator[None]:
 
 def _die(number: int, _: object) -> None:
     atomic.discard_unfinished()
+    if sys.platform == "win32":  # where a signal's default action is to exit with 3
+        os._exit(_SIGNAL_STATUS + number)
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
 

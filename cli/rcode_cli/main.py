@@ -1,9 +1,10 @@
 """The entry point: finds the command, and turns every failure into one line."""
 
+import io
 import os
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import click
 from click.shell_completion import CompletionItem
@@ -94,4 +95,6 @@ def main() -> None:
     ):
         if getattr(sys, name) is None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
+    # As on standard error. On Windows a redirected stream is in a code page that lacks π.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     rcode(prog_name="rcode")

@@ -1,27 +1,24 @@
 """Every way to call rcode, on every kind of array, beside the nearest peer."""
 
-import math
 import shutil
 import subprocess
 import sys
-import warnings
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import zstandard
 
 import rcode
-from rcode_corpora import generators, timing
+from rcode_corpora import generators, stores, timing
 from rcode_corpora.corpus import rcode_job
 from rcode_corpora.peers import PEERS, constriction_job, is_installed
+from rcode_corpora.stores import on_disk
 from rcode_corpora.timing import Job, Row
 
 COMMAND = (sys.executable, "-m", "rcode_cli")
-ZARR_SIDE = 256  # of a square chunk; other shapes get as many values
 SLICE_VALUES = 10_000
 OPEN_API_VALUES = 10**5  # it makes Python calls for each value, so more would add only waiting
 
@@ -59,14 +56,6 @@ def _report(values: np.ndarray, folder: Path) -> Race:
     return ours, "numpy.unique", Job(values, partial(np.unique, return_counts=True), None)
 
 
-def _on_disk(given: Any, path: Path, save: Callable, load: Callable, expected: Any = None) -> Job:
-    def write(given: Any) -> Path:
-        save(path, given)
-        return path
-
-    return Job(given, write, load, expected, compiles=True)
-
-
 def _open(values: np.ndarray, folder: Path) -> Race:
     def stream(opener: Callable, path: Path) -> Job:
         def write(path: Path, values: np.ndarray) -> None:
@@ -77,7 +66,7 @@ def _open(values: np.ndarray, folder: Path) -> Race:
             with opener(path, "rb") as file:
                 return np.lib.format.read_array(file)
 
-        return _on_disk(values, path, write, read)
+        return on_disk(values, path, write, read)
 
     ours = stream(partial(rcode.open, threads=1), folder / "a.rcd")
     return ours, "zstandard.open", stream(zstandard.open, folder / "a.zst")
@@ -99,8 +88,8 @@ def _slice(values: np.ndarray, folder: Path) -> Race:
         with rcode.ArrayReader(path, threads=1) as reader:
             return reader[rows]
 
-    ours = _on_disk(values, folder / "a.rcd", partial(rcode.save, threads=1), read, values[rows])
-    return ours, "blosc2", _on_disk(values, folder / "a.b2nd", save, load, values[rows])
+    ours = on_disk(values, folder / "a.rcd", partial(rcode.save, threads=1), read, values[rows])
+    return ours, "blosc2", on_disk(values, folder / "a.b2nd", save, load, values[rows])
 
 
 def _sparse(values: np.ndarray, folder: Path) -> Race:
@@ -109,39 +98,17 @@ def _sparse(values: np.ndarray, folder: Path) -> Race:
     if values.ndim != 2:
         return None
     matrix = sparse.csr_array(values)
-    ours = _on_disk(
+    ours = on_disk(
         matrix, folder / "a.rcd", partial(rcode.save, threads=1), partial(rcode.load, threads=1)
     )
-    return ours, "save_npz", _on_disk(matrix, folder / "a.npz", sparse.save_npz, sparse.load_npz)
+    return ours, "save_npz", on_disk(matrix, folder / "a.npz", sparse.save_npz, sparse.load_npz)
 
 
 def _zarr(values: np.ndarray, folder: Path) -> Race:
-    import zarr
-    from zarr.codecs.numcodecs import PCodec
-
-    if values.itemsize == 1:
-        return None  # numcodecs gives pcodec no 8-bit values
-
-    class ContiguousPCodec(PCodec, codec_name="pcodec"):  # type: ignore[call-arg]
-        """pcodec refuses the strided views that Zarr cuts from an array."""
-
-        async def _encode_single(self, chunk_data: Any, chunk_spec: Any) -> Any:
-            return await super()._encode_single(chunk_data.copy(), chunk_spec)
-
-    chunks = [min(values.shape[-1], ZARR_SIDE if values.ndim > 1 else ZARR_SIDE**2)]
-    for length in reversed(values.shape[:-1]):
-        chunks.insert(0, min(length, ZARR_SIDE**2 // math.prod(chunks)))
-
-    def store(path: Path, serializer: Callable) -> Job:
-        def save(path: Path, values: np.ndarray) -> None:
-            codecs = {"serializer": serializer(), "compressors": None}
-            zarr.create_array(path, data=values, chunks=chunks, overwrite=True, **codecs)
-
-        return _on_disk(values, path, save, lambda path: zarr.open_array(path)[...])
-
-    warnings.filterwarnings("ignore", "Numcodecs codecs are not in the Zarr version 3")
-    ours = store(folder / "a.zarr", rcode.zarr.RcodeCodec)
-    return ours, "pcodec", store(folder / "b.zarr", ContiguousPCodec)
+    if not stores.takes_pcodec(values):
+        return None
+    jobs = stores.zarr_jobs(values, folder)
+    return jobs["rcode"], "pcodec", jobs["pcodec"]
 
 
 def _encoder(values: np.ndarray, folder: Path) -> Race:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rcode.encoder.choice import Level
-from rcode_corpora import corpus, delivered, families, interfaces, process, samples
+from rcode_corpora import corpus, delivered, families, interfaces, process, samples, stores
 from rcode_corpora.timing import Row
 
 Cases = list[tuple[str, Callable[[], list[Row]]]]
@@ -20,13 +20,14 @@ class Choices(NamedTuple):
     sizes: Sequence[int]  # empty for each suite's own
 
 
-def _files(choices: Choices) -> Cases:
+def _samples(choices: Choices, size: int) -> list[samples.Sample]:
     if choices.folder:
-        found = samples.in_folder(choices.folder)
-    else:
-        found = [
-            sample for size in choices.sizes or [200_000] for sample in samples.simulated(size)
-        ]
+        return samples.in_folder(choices.folder)
+    return [sample for size in choices.sizes or [size] for sample in samples.simulated(size)]
+
+
+def _files(choices: Choices) -> Cases:
+    found = _samples(choices, 200_000)
     return [(s.name, partial(corpus.measure, s, choices.levels, choices.peers)) for s in found]
 
 
@@ -38,6 +39,19 @@ def _delivered(choices: Choices) -> Cases:
         made = product(choices.sizes or [4 * 10**6], delivered.SIMULATED.items())
         loads = [(name, partial(make, size)) for size, (name, make) in made]
     return [(name, partial(delivered.measure, name, load)) for name, load in loads]
+
+
+def _stores(choices: Choices) -> Cases:
+    ways: dict[str, Callable[[samples.Sample], list[Row]]] = {
+        "hdf5-tiles": partial(stores.hdf5, chunking="tiles"),
+        "hdf5-frames": partial(stores.hdf5, chunking="frames"),
+        "zarr": stores.zarr,
+        "anndata": stores.anndata,
+    }
+    return [
+        (f"{way}/{sample.name}", partial(ways[way], sample))
+        for way, sample in product(ways, _samples(choices, 10**6))
+    ]
 
 
 def _families(choices: Choices) -> Cases:
@@ -71,6 +85,7 @@ SUITES: dict[str, Callable[[Choices], Cases]] = {
     "delivered": _delivered,
     "families": _families,
     "interfaces": _interfaces,
+    "stores": _stores,
     "startup": _startup,
     "memory": _memory,
 }

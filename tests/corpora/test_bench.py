@@ -163,6 +163,13 @@ def test_each_interface_is_timed_beside_a_peer(interface):
     assert row["encode_speedup"] > 0
 
 
+def test_stores_are_timed_beside_their_peers():
+    rows = results("--suite", "stores", "--values", "20000", "--only", "*/single_cell-*")["stores"]
+    assert {row["store"] for row in rows} == {"hdf5", "zarr", "anndata"}
+    assert {"gzip", "bitshuffle-lz4", "blosc2", "zstd", "pcodec"} < {row["peer"] for row in rows}
+    assert all(row["read_speedup"] > 0 for row in rows)
+
+
 def test_the_families_suite_shows_the_coders_loss():
     only = "bernoulli*/jeffreys"
     (row,) = results("--suite", "families", "--only", only, "--values", 1000)["families"]

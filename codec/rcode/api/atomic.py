@@ -5,6 +5,7 @@ import errno
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, BinaryIO
@@ -15,7 +16,7 @@ _PRIVATE = 0o600
 _ORDINARY = 0o666  # less the umask
 _PERMISSIONS = 0o777
 
-_unfinished: set[Path] = set()
+_unfinished: dict[Path, int | None] = {}  # with the descriptor of a file, while it is open
 
 
 def is_device(path: Path) -> bool:
@@ -38,12 +39,16 @@ def replacing(
             pass
     temporary = _temporary_beside(path)
     mode = _PRIVATE if like else _ORDINARY
-    _unfinished.add(temporary)
+    _unfinished[temporary] = None
     try:
         with open(temporary, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            yield file
-            if os.path.lexists(path):
-                sync(file)
+            _unfinished[temporary] = file.fileno()
+            try:
+                yield file
+                if os.path.lexists(path):
+                    sync(file)
+            finally:
+                _unfinished[temporary] = None
         if like:
             _share_like(like, temporary)
         if locked:
@@ -58,14 +63,14 @@ def replacing(
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
-        _unfinished.discard(temporary)
+        del _unfinished[temporary]
 
 
 @contextlib.contextmanager
 def new_folder(path: Path, like: os.stat_result) -> Iterator[Path]:
     """A private folder that, once it is whole, gets the free name `path` and `like`'s access."""
     temporary = _temporary_beside(path)
-    _unfinished.add(temporary)
+    _unfinished[temporary] = None
     try:
         temporary.mkdir(stat.S_IRWXU)
         yield temporary
@@ -73,7 +78,7 @@ def new_folder(path: Path, like: os.stat_result) -> Iterator[Path]:
         temporary.rename(path)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
-        _unfinished.discard(temporary)
+        del _unfinished[temporary]
 
 
 def _temporary_beside(path: Path) -> Path:
@@ -118,7 +123,9 @@ def _share_like(status: os.stat_result, path: Path) -> None:
 
 def discard_unfinished() -> None:
     """For a program that is about to be killed."""
-    for temporary in list(_unfinished):
+    for temporary, descriptor in list(_unfinished.items()):
         shutil.rmtree(temporary, ignore_errors=True)  # if it is a folder
         with contextlib.suppress(OSError):
+            if descriptor is not None and sys.platform == "win32":  # which removes no open file
+                os.close(descriptor)
             temporary.unlink()

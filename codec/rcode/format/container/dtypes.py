@@ -1,6 +1,7 @@
 """Dtypes as headers store them, and arrays as plain bytes."""
 
 import ast
+import re
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,10 @@ MAX_ITEM_BYTES = 2**29
 
 Metadata = dict[tuple[str, ...], dict[Any, Any]]  # by the names that lead to a field
 
+# NumPy has one name for long doubles of several layouts. The bits of the fraction tell them apart.
+_LONG_DOUBLE = re.compile(r"[<>](f12|f16|c24|c32)")
+_X86_FRACTION_BITS = 63
+_OWN_FRACTION_BITS = np.finfo(np.longdouble).nmant
 _CODES = {dtype: code for code, dtype in enumerate(COMMON)}
 
 
@@ -31,7 +36,10 @@ def pack(dtype: np.dtype) -> tuple[int, bytes]:
             " convert it to numbers or to strings of a fixed size"
         )
     try:
-        text = ascii(npy_format.dtype_to_descr(without_metadata(dtype))).encode()
+        description = npy_format.dtype_to_descr(without_metadata(dtype))
+        text = ascii(description).encode()
+        if _OWN_FRACTION_BITS != _X86_FRACTION_BITS and _has_long_doubles(description):
+            text += b"#%d" % _OWN_FRACTION_BITS
         storable = len(text) <= MAX_TEXT_BYTES and _parse(text) == dtype
     except ValueError:
         storable = False
@@ -105,11 +113,25 @@ def _with_metadata(dtype: np.dtype, metadata: Metadata, path: tuple[str, ...]) -
     return np.dtype(dtype, metadata=metadata[path]) if path in metadata else dtype
 
 
+def _has_long_doubles(description: Any) -> bool:
+    if isinstance(description, str):
+        return bool(_LONG_DOUBLE.fullmatch(description))
+    return any(_has_long_doubles(field[1]) for field in description)
+
+
 def _parse(text: bytes) -> np.dtype:
+    bits = int(mark[1]) if (mark := re.search(rb"#(\d{1,3})$", text)) else _X86_FRACTION_BITS
     try:
-        dtype = npy_format.descr_to_dtype(ast.literal_eval(text.decode("ascii")))
+        description = ast.literal_eval(text.decode("ascii"))
+        is_foreign = bits != _OWN_FRACTION_BITS and _has_long_doubles(description)
+        dtype = None if is_foreign else npy_format.descr_to_dtype(description)
     except Exception:  # both parsers raise errors of many kinds
         raise FormatError("the data is damaged: its dtype cannot be read") from None
+    if dtype is None:
+        raise FormatError(
+            f"the data holds long doubles with {bits} bits of fraction, and this system's have"
+            f" {_OWN_FRACTION_BITS}: read it on the kind of system that wrote it"
+        )
     if dtype.hasobject or dtype.shape or dtype.itemsize > MAX_ITEM_BYTES:
         raise FormatError("the data is damaged: its dtype is not one that rcode writes")
     return dtype
