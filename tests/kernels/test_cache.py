@@ -144,3 +144,14 @@ def test_kernels_are_cached_from_a_zip_file(install, tmp_path):
         said = python("-c", call, PYTHONPATH=archive, NUMBA_CACHE_DIR=str(tmp_path))
         assert said.split()[:2] == [b"8", hits]
         assert b"zipped.zip" in said
+
+
+def test_loading_a_kernel_does_not_import_the_compiler(tmp_path):
+    (path := tmp_path / "allocating.py").write_text("""
+import sys
+import numpy as np
+from rcode.kernels.jit import kernel
+print(kernel(lambda n: np.ones(n).cumsum())(3)[-1], "numba.np.arraymath" in sys.modules)
+""")
+    said = [python(path, NUMBA_CACHE_DIR=str(tmp_path)).split() for _ in range(2)]
+    assert said == [[b"3.0", b"True"], [b"3.0", b"False"]]
