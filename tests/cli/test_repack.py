@@ -127,6 +127,20 @@ def test_an_hdf5_file_keeps_everything(tmp_path):
             assert file["/"].id.get_comment(b"scalar") == b"a comment"
 
 
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+@pytest.mark.parametrize("maxshape", [None, (None, 50), (50, None), (None, None)], ids=str)
+def test_every_written_chunk_is_found_in_each_kind_of_index(tmp_path, libver, maxshape):
+    expected = np.zeros((50, 50), "i2")
+    with h5py.File(source := tmp_path / "in.h5", "w", libver=libver) as file:
+        dataset = file.create_dataset("x", (50, 50), "i2", maxshape=maxshape, chunks=(7, 9))
+        for place in (30, 45), (0, 10), (49, 0):
+            dataset[place] = expected[place] = 1
+    for path in there_and_back(source):
+        with h5py.File(path) as file:
+            np.testing.assert_array_equal(file["x"], expected)
+            assert file["x"].id.get_num_chunks() == 3
+
+
 def test_what_hdf5_cannot_keep_is_named(tmp_path):
     source = tmp_path / "in.h5"
     with h5py.File(source, "w") as file:

@@ -83,10 +83,26 @@ def stored_regions(
     if chunks and properties.get_layout() == h5d.CHUNKED:
         cells = math.prod(-(-length // chunk) for length, chunk in zip(shape, chunks, strict=True))
         if dataset.get_num_chunks() < cells:
-            corners: list[tuple[int, ...]] = []
-            dataset.chunk_iter(lambda chunk: corners.append(chunk.chunk_offset))
-            return regions(corners, chunks, shape)
+            return regions(_written_chunks(dataset, chunks), chunks, shape)
     return regions(grid(shape, step), step, shape)
+
+
+def _written_chunks(dataset: Any, chunks: Sequence[int]) -> list[tuple[int, ...]]:
+    """The first corner of each. HDF5 lists wrong ones if only a later axis is unlimited."""
+
+    def is_written(corner: tuple[int, ...]) -> bool:
+        try:
+            return bool(dataset.read_direct_chunk(corner))
+        except (OSError, RuntimeError, ValueError):
+            return False
+
+    listed: set[tuple[int, ...]] = set()
+    dataset.chunk_iter(lambda chunk: listed.add(chunk.chunk_offset))
+    for candidates in sorted(listed), grid(dataset.shape, chunks):
+        corners = list(filter(is_written, candidates))
+        if len(corners) == dataset.get_num_chunks():
+            return corners
+    raise ValueError("some of its chunks cannot be read")
 
 
 def replace_references(values: np.ndarray, replace: Callable[[Any], Any]) -> None:

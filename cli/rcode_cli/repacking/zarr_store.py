@@ -22,6 +22,7 @@ from rcode.zarr import Rcode, RcodeCodec
 from rcode_cli.repacking.common import GZIP_LEVEL, CannotKeep, Region, Stage, Target, regions
 
 _METADATA = ("zarr.json", ".zarray", ".zmetadata")
+_KEY_KINDS = ("default", "v2")
 _CHUNK_KEY = re.compile(r"c|(c[./])?\d+([./]\d+)*")
 # Filters that round values, or say how they are held. All others only prepare for a compressor.
 _KEPT_FILTERS = {
@@ -29,8 +30,11 @@ _KEPT_FILTERS = {
     *("cast_value", "scale_offset"),
 }
 _OBJECT_FILTERS = {"json2", "msgpack2", "vlen-array", "vlen-bytes", "vlen-utf8"}
-_STRING_SERIALIZERS = {"string": "vlen-utf8", "bytes": "vlen-bytes"}
-_STRING_SERIALIZERS["variable_length_bytes"] = "vlen-bytes"
+_STRING_SERIALIZERS = {
+    "string": "vlen-utf8",
+    "bytes": "vlen-bytes",
+    "variable_length_bytes": "vlen-bytes",
+}
 
 
 def repack(source: Path, output: Path, target: Target, stage: Stage) -> None:
@@ -135,6 +139,8 @@ def _for_each_cell(
     # Where a chunk of fill values was stored, it may mean more than one that is missing.
     with zarr.config.set({"array.write_empty_chunks": not old.shards}):
         new = zarr.open_array(output, mode="r+")
+    if (keys := getattr(old.metadata, "chunk_key_encoding", None)) and keys.name not in _KEY_KINDS:
+        raise ValueError(f"its chunks are named by the unknown encoding {keys.name!r}")
     step = old.shards or old.chunks
     corners = (np.multiply(cell[: old.ndim], step).astype(int).tolist() for cell in cells)
     size = int(np.prod(step)) * old.dtype.itemsize
