@@ -16,7 +16,7 @@ from rcode.analysis.readers.contents import Contents
 from rcode.encoder.files.segments import segments
 from rcode.encoder.files.stores import as_file
 from rcode.encoder.files.workspace import Workspace
-from rcode.format.transforms.layout.steps import FILTERS, StepKind
+from rcode.format.transforms.layout.steps import StepKind
 from rcode_corpora import generators, timing, writers
 from rcode_corpora.corpus import rcode_job
 from rcode_corpora.timing import Row, Tables
@@ -94,8 +94,8 @@ def _packing(data: bytes) -> tuple[bool, list[np.ndarray], int]:
     for segment in segments(as_file(data)):
         workspace = Workspace(segment.data, needs_steps=False)
         workspace.unpacked(segment.units)
+        is_packed |= workspace.is_packed
         for step in workspace.steps:
-            is_packed |= step.kind not in FILTERS
             if step.kind in (StepKind.DEFLATE, StepKind.ZLIB):
                 start, stop = (workspace.block_bytes + end for end in step.source)
                 streams += np.split(

@@ -6,6 +6,7 @@ The process asks for the bytes that it needs through a pipe, and stays for furth
 import atexit
 import contextlib
 import faulthandler
+import functools
 import os
 import pickle
 import subprocess
@@ -19,6 +20,7 @@ from rcode.encoder.files.stores import Region, Store
 
 MOST_SILENT_SECONDS = 30  # between two reads
 
+_PAGE_BYTES, _KEPT_PAGES = 2**15, 2**8
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as apart; apart.serve()"
 _idle: list[subprocess.Popen[bytes]] = []
 if hasattr(os, "register_at_fork"):
@@ -83,11 +85,17 @@ def _receive(pipe: IO[bytes] | None) -> Any:
 
 
 class _CallersStore(Store):
+    """Asks for whole pages, since a library reads many small things that lie close together."""
+
     def __init__(self, ask: Callable[[object], Any]) -> None:
-        self._ask = ask
+        self._page = functools.lru_cache(_KEPT_PAGES)(
+            lambda number: ask(range(number * _PAGE_BYTES, (number + 1) * _PAGE_BYTES))
+        )
 
     def read(self, start: int, size: int) -> bytes:
-        return self._ask(range(start, start + size))
+        first, skipped = divmod(start, _PAGE_BYTES)
+        pages = map(self._page, range(first, -(-(start + size) // _PAGE_BYTES)))
+        return b"".join(pages)[skipped : skipped + size]
 
 
 def serve() -> None:

@@ -23,7 +23,6 @@ from rcode.format.models import zstd
 from rcode.format.transforms import layout
 from rcode.format.transforms.layout import ranges, table
 from rcode.format.transforms.layout.ranges import Ranges
-from rcode.format.transforms.layout.steps import FILTERS
 from rcode.format.transforms.layout.table import Placement, Table
 from rcode.format.transforms.parts import DTYPES
 
@@ -32,9 +31,11 @@ LEAST_MEMBER_BYTES = 2**15  # and so do like members that are smaller than this 
 LEAST_TABLE_SIGNS = 0.6  # the share of digits and separators in a table of numbers
 SMALL_BLOCK_BYTES = 2**16  # plain zstd may well win on these
 CLEAR_WIN = 0.97  # of zstd's size; less gain is not worth packing the streams again to restore
+LEAST_REST_SHARE = 1 / 4  # of a block; in less, no numbers that the locators missed are sought
 # Headers, names and prose get a slower zstd if they are this share of the result, as a fast one
-# would lose to the deflate that they came from. The levels are for parts up to each size.
-TELLING_SHARE = 1 / 16
+# would lose to deflate or xz. The levels are for parts up to each size.
+TELLING_SHARE = 1 / 4
+TELLING_PACKED_SHARE = 1 / 32  # beside unpacking, the time hardly counts
 ZSTD_LEVELS = {2**16: 15, 2**20: 9, 2**26: 7}
 
 _TABLE_SIGNS = b"0123456789,;|\t\r\n.-"
@@ -44,7 +45,7 @@ _BYTE = np.dtype(np.uint8)
 def encode(data: np.ndarray, units: Sequence[Unit], settings: Settings) -> Coded:
     workspace = Workspace(data)
     chunks, members = workspace.unpacked(units)
-    is_packed = any(step.kind not in FILTERS for step in workspace.steps)
+    is_packed = workspace.is_packed
     parts = [
         *_array_parts(chunks, workspace, settings),
         *_member_parts(members, workspace, settings),
@@ -69,7 +70,8 @@ def _write(parts: list[Part], workspace: Workspace, note: str, settings: Setting
         return None
     filled = [step.targets for step in workspace.steps] + [part.placement.targets for part in parts]
     gaps = ranges.complement(itertools.chain(*filled), workspace.size)
-    rest = list(_byte_parts(gaps, workspace, settings))
+    least_bytes = max(LEAST_MEMBER_BYTES, LEAST_REST_SHARE * workspace.block_bytes)
+    rest = list(_byte_parts(gaps, workspace, settings, least_bytes))
     parts = (
         _without_copies(sorted(parts, key=lambda part: part.placement.targets[0]), workspace) + rest
     )
@@ -79,7 +81,8 @@ def _write(parts: list[Part], workspace: Workspace, note: str, settings: Setting
     )
     table.check(plan, workspace.block_bytes)
     coded = [part.encode(_content(part, workspace)) for part in parts]
-    telling = TELLING_SHARE * sum(len(part.payload) for part in coded)
+    share = TELLING_PACKED_SHARE if workspace.is_packed else TELLING_SHARE
+    telling = share * sum(len(part.payload) for part in coded)
     for at, part in enumerate(parts):
         if (
             coded[at].model == Model.ZSTD
@@ -177,7 +180,7 @@ def _member_parts(
         is_numbers = not group[0].origin.path or not isinstance(likeness(group[0]), str)
         if ranges.total(targets) >= (1 if len(members) == 1 else LEAST_MEMBER_BYTES):
             chosen = settings if is_numbers else Settings(settings.level)
-            yield from _byte_parts(targets, workspace, chosen, least_bytes=1)
+            yield from _byte_parts(targets, workspace, chosen)
 
 
 def _whole_lines(member: Member, workspace: Workspace) -> tuple[int, int]:
@@ -195,7 +198,7 @@ def _whole_lines(member: Member, workspace: Workspace) -> tuple[int, int]:
 
 
 def _byte_parts(
-    targets: Ranges, workspace: Workspace, settings: Settings, least_bytes: int = LEAST_MEMBER_BYTES
+    targets: Ranges, workspace: Workspace, settings: Settings, least_bytes: float = 1
 ) -> Iterator[Part]:
     """Cut as a file of these bytes would be. Numbers are sought from `least_bytes` on."""
     if 0 < (size := ranges.total(targets)) < least_bytes:

@@ -40,6 +40,10 @@ class Workspace:
         self.steps: list[PackingStep] = []
         self._needs_steps = needs_steps
 
+    @property
+    def is_packed(self) -> bool:
+        return any(step.kind not in steps.FILTERS for step in self.steps)
+
     def gather(self, wanted: Iterable[Range]) -> np.ndarray:
         parts = []
         for start, stop in wanted:

@@ -4,16 +4,15 @@ Only hard links are walked. Virtual and external datasets lie in other files, an
 before their shape is asked for, since that could open those files.
 """
 
-import io
 import math
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import h5py
 import numpy as np
-from h5py import h5d, h5o, h5t, h5z
+from h5py import h5d, h5l, h5o, h5t, h5z
 
 from rcode.encoder.files.finds import (
     HEAP_REFERENCE,
@@ -29,7 +28,8 @@ from rcode.encoder.files.stores import Origin, Region
 from rcode.format.transforms.layout.filters import Filter, Shuffle
 from rcode.format.transforms.layout.steps import StepKind
 
-_BUFFER_BYTES = 2**14
+LEAST_DATASET_BYTES = 2**6  # a smaller one is a setting, and stays with the file's metadata
+
 _CHECKSUM_BYTES = 4
 
 
@@ -48,20 +48,14 @@ def locate(region: Region) -> Iterable[Find]:
     chunks = ChunkList()
     groups: dict[str, dict[str, StoredArray]] = defaultdict(dict)
     extents: dict[str, _Extent] = defaultdict(_Extent)
-    with h5py.File(io.BufferedReader(region, _BUFFER_BYTES), "r") as file:
-        names: list[bytes] = []
-        h5o.visit(
-            file.id,
-            lambda name, info: names.append(name) if info.type == h5o.TYPE_DATASET else None,
-            info=True,
-        )
-        for name in names:
-            path = name.decode(errors="replace")
+    with h5py.File(region, "r") as file:
+        for path, dataset in _datasets(file):
             folder, leaf = posixpath.split(path)
+            is_wanted = region.is_strict or leaf in SPARSE_PARTS
+            if not is_wanted and dataset.get_storage_size() < LEAST_DATASET_BYTES:
+                continue
             extent = extents[folder] if leaf in SPARSE_PARTS else _Extent()
-            array = _add_dataset(
-                h5d.open(file.id, name), region.origin.inside(path), chunks, extent
-            )
+            array = _add_dataset(dataset, region.origin.inside(path), chunks, extent)
             if array and leaf in SPARSE_PARTS:
                 groups[folder][leaf] = array
         for folder, arrays in groups.items():
@@ -72,6 +66,20 @@ def locate(region: Region) -> Iterable[Find]:
                 array.reach = int(extent.stop - extent.start + extent.growth)
                 array.matrix = _matrix(file[folder or "/"].attrs) if region.is_strict else None
     return chunks
+
+
+def _datasets(file: Any) -> Iterator[tuple[str, Any]]:
+    """Each dataset once, however many links it has."""
+    names: dict[int, bytes] = {}  # by address
+
+    def note(name: bytes, link: Any) -> None:
+        if link.type == h5l.TYPE_HARD:
+            names.setdefault(link.u, name)
+
+    file.id.links.visit(note, info=True)
+    for name in names.values():
+        if isinstance(found := h5o.open(file.id, name), h5d.DatasetID):
+            yield name.decode(errors="replace"), found
 
 
 def _matrix(attributes: Any) -> tuple[str, tuple[int, ...]] | None:
