@@ -53,6 +53,7 @@ def compile(
         partial(compile_samples.round_trip, compile_samples.fits_every_family, **pair)
         for pair in _pairs(families, predictors)
     ]
+    jobs.append(partial(compile_samples.repack_every_way))
     built: list[None] = []
     causes: list[Exception] = []
     compiling.on_compile[:] = [partial(built.append, None)]

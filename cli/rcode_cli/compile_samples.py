@@ -56,6 +56,15 @@ def samples(level: Level) -> list[Sample]:
     return SAMPLES if level == "default" else SAMPLES_AT_MAX
 
 
+def repack_every_way() -> None:
+    """Whole files would reach these kernels only where the library for their format is there."""
+    from rcode.encoder.packing import unpack
+    from rcode.format.packing import Packing
+
+    for method in Packing:
+        unpack(method, b"", [], [], 0).corrections()
+
+
 def fits_every_family() -> np.ndarray:
     return np.ones(100, np.uint8)
 

@@ -118,6 +118,12 @@ def test_tiff_packings_cost_little(method, name):
         assert cost(method, packed.by_libtiff(plain, name), plain) < 0.01
 
 
+@pytest.mark.parametrize("method", Packing)
+def test_a_batch_may_be_empty(method):
+    nothing = unpack(method, b"", [], [], 0)
+    assert repacked(method, nothing, nothing.corrections()) == b""
+
+
 def test_the_example_of_the_tiff_specification_round_trips():
     stream = bytes.fromhex("FEAA 0280002A FDAA 0380002A22 F7AA")
     plain = bytes.fromhex("AAAAAA 80002A AAAAAAAA 80002A22" + "AA" * 10)

@@ -4,7 +4,7 @@ import numpy as np
 
 from rcode.encoder.packing import byte_offset, deflate, lzw, packbits
 from rcode.encoder.packing.deflate import DeflatePieces
-from rcode.encoder.packing.unpacked import Ranges, Unpacked, read_only
+from rcode.encoder.packing.unpacked import PackedStreams, Unpacked, read_only
 from rcode.format import wire
 from rcode.format.packing import Packing, Sizes
 from rcode.format.packing.batch import MOST_BYTES
@@ -30,4 +30,4 @@ def unpack(
     packed = read_only(data)
     last = np.clip(np.asarray(ends, np.int64), 0, len(packed))
     first = np.clip(np.asarray(starts, np.int64), 0, last)
-    return _UNPACKERS[method](Ranges(packed, first, last), min(most_bytes, MOST_BYTES // 2))
+    return _UNPACKERS[method](PackedStreams(packed, first, last), min(most_bytes, MOST_BYTES // 2))

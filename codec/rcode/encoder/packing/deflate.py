@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from rcode.encoder.packing import inflate, writers
-from rcode.encoder.packing.unpacked import Output, Ranges, Unpacked, read_only
+from rcode.encoder.packing.unpacked import Output, PackedStreams, Unpacked, read_only
 from rcode.format import wire
 from rcode.format.packing import deflate
 from rcode.format.packing.batch import MOST_BYTES, Batch, Rebuilt
-from rcode.format.packing.deflate import BLOCK, Parse, Plan
+from rcode.format.packing.deflate import BLOCK, DeflatePlan, Parse
 from rcode.format.packing.huffman import STORED
 from rcode.format.packing.parameters import WINDOW
 from rcode.format.packing.trees import TREES
@@ -20,10 +20,10 @@ _USUAL_COST = 0.006  # of corrections over packed bytes, at most, once the write
 _MOST_BLOCKS, _MOST_TREES = 1 << 20, 1 << 17
 
 
-def unpack(ranges: Ranges, most_bytes: int) -> Unpacked:
-    output, parse, state = _room(ranges, most_bytes, history=0)
-    inflate.inflate(ranges, output, parse, state, 0, False)
-    return Unpacked(ranges, output, partial(_rebuild, _filled(parse, state)))
+def unpack(streams: PackedStreams, most_bytes: int) -> Unpacked:
+    output, parse, state = _room(streams, most_bytes, history=0)
+    inflate.inflate(streams, output, parse, state, 0, False)
+    return Unpacked(streams, output, partial(_rebuild, _filled(parse, state)))
 
 
 class DeflatePieces:
@@ -40,19 +40,19 @@ class DeflatePieces:
         packed, history = read_only(data)[:MOST_BYTES], len(self._history)
         if self.ended or not len(packed):
             return None
-        ranges = Ranges(packed, np.zeros(1, np.int64), np.full(1, len(packed)))
-        output, parse, state = _room(ranges, min(most_bytes, MOST_BYTES // 2), history)
+        streams = PackedStreams(packed, np.zeros(1, np.int64), np.full(1, len(packed)))
+        output, parse, state = _room(streams, min(most_bytes, MOST_BYTES // 2), history)
         output.plain[:history] = self._history
         marker = 1 << self._lead_bits
         lead = 2 * (marker + int(packed[0]) % marker) + bool(self._cut_block)
         parse = parse._replace(lead=lead)
         if self._cut_block:
             parse.blocks[:1], parse.trees[:1] = self._cut_block
-        inflate.inflate(ranges, output, parse, state, self._lead_bits, True)
+        inflate.inflate(streams, output, parse, state, self._lead_bits, True)
         if not output.packed_sizes[0]:
             return None
         parse = _filled(parse, state)
-        unpacked = Unpacked(ranges, output, partial(_rebuild, parse), history)
+        unpacked = Unpacked(streams, output, partial(_rebuild, parse), history)
         last = parse.blocks[-1]
         self.ended = bool(last["sequel"] == deflate.FINAL)
         self._history = unpacked.plain[-WINDOW:].copy()
@@ -63,9 +63,11 @@ class DeflatePieces:
         return unpacked
 
 
-def _room(ranges: Ranges, most_bytes: int, history: int) -> tuple[Output, Parse, np.ndarray]:
+def _room(
+    streams: PackedStreams, most_bytes: int, history: int
+) -> tuple[Output, Parse, np.ndarray]:
     """Arrays for the worst case. The system lends memory only for the part that is filled."""
-    packed, spare = ranges.total(), 4 * len(ranges.starts) + 16
+    packed, spare = streams.total(), 4 * len(streams.starts) + 16
     most_bytes = min(most_bytes, _MOST_EXPANSION * packed)
     parse = Parse(
         np.empty(min(packed // 2, most_bytes, _MOST_BLOCKS) + spare, BLOCK),
@@ -75,7 +77,7 @@ def _room(ranges: Ranges, most_bytes: int, history: int) -> tuple[Output, Parse,
     )
     state = np.zeros(1, inflate.STATE)
     state["position"] = history
-    return Output.empty(ranges, history + most_bytes), parse, state
+    return Output.empty(streams, history + most_bytes), parse, state
 
 
 def _filled(parse: Parse, state: np.ndarray) -> Parse:
@@ -108,10 +110,10 @@ def _described(blocks: np.ndarray, batch: Batch) -> np.ndarray:
 def _rebuild(parse: Parse, batch: Batch) -> Rebuilt | None:
     parse = parse._replace(blocks=_described(parse.blocks, batch)) if len(parse.blocks) else parse
     chosen, fits = writers.likeliest(parse, batch, sampling=True)
-    rebuilt = deflate.write(Plan(chosen, parse), batch)
+    rebuilt = deflate.write(DeflatePlan(chosen, parse), batch)
     if fits and rebuilt and len(rebuilt.corrections) > _USUAL_COST * len(rebuilt.packed) + 8:
         # The sample could not tell two writers apart.
         better, _ = writers.likeliest(parse, batch, sampling=False)
         if better != chosen:
-            return deflate.write(Plan(better, parse), batch)
+            return deflate.write(DeflatePlan(better, parse), batch)
     return rebuilt

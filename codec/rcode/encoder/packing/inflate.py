@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from rcode.encoder.packing.unpacked import Output, Ranges
+from rcode.encoder.packing.unpacked import Output, PackedStreams
 from rcode.format.packing.batch import PADDING, int64
+from rcode.format.packing.chains import LITERAL
 from rcode.format.packing.deflate import CUT_AFTER, CUT_INSIDE, CUT_INSIDE_FINAL, FINAL, MORE, Parse
 from rcode.format.packing.huffman import (
     DYNAMIC,
@@ -20,7 +21,6 @@ from rcode.format.packing.huffman import (
     SYMBOLS,
     assign_codes,
 )
-from rcode.format.packing.matcher import LITERAL
 from rcode.format.packing.parameters import LONGEST
 from rcode.format.packing.trees import FEW_ZEROS, MANY_ZEROS, REPEATS, RUN_SYMBOL_ORDER, Trees
 from rcode.kernels.jit import helper, inline, kernel
@@ -209,7 +209,7 @@ def _read_stored(state: State, data: np.ndarray, plain: np.ndarray) -> int:
     sizes = _take(state, data, int64(32))
     size = sizes & 0xFFFF
     fits = state.cursor + 8 * size <= state.end and state.position + size <= state.limit
-    if sizes >> 16 != size ^ 0xFFFF or not fits:
+    if (sizes >> 16) != size ^ 0xFFFF or not fits:
         return -1
     source, target = data[state.cursor >> 3 :], plain[state.position :]
     for index in range(size):
@@ -262,7 +262,12 @@ def _read_block(
 
 @kernel
 def inflate(
-    ranges: Ranges, output: Output, parse: Parse, states: np.ndarray, lead_bits: int, piece: bool
+    streams: PackedStreams,
+    output: Output,
+    parse: Parse,
+    states: np.ndarray,
+    lead_bits: int,
+    piece: bool,
 ) -> None:
     """A piece ends where the data, the room or the sound part does; other streams must be whole.
 
@@ -270,21 +275,21 @@ def inflate(
     """
     state, resumed = states[0], parse.lead & 1 == 1
     state.limit = len(output.plain) - PADDING
-    for stream in range(len(ranges.starts)):
-        state.cursor, state.end = 8 * ranges.starts[stream] + lead_bits, 8 * ranges.ends[stream]
+    for stream in range(len(streams.starts)):
+        state.cursor, state.end = 8 * streams.starts[stream] + lead_bits, 8 * streams.ends[stream]
         state.floor = 0 if piece else state.position
         before = (state.position, state.tokens, state.blocks, state.trees)
         sequel = MORE
         while sequel == MORE:
             cursor = state.cursor
-            if not _read_block(state, ranges.data, output.plain, parse, resumed):
+            if not _read_block(state, streams.data, output.plain, parse, resumed):
                 state.cursor, sequel = cursor, CUT_AFTER
             else:
                 sequel, resumed = parse.blocks[state.blocks - 1].sequel, False
         if sequel == FINAL or (piece and state.position > before[0]):
             parse.blocks[state.blocks - 1].sequel = sequel
             output.plain_sizes[stream] = state.position - before[0]
-            output.packed_sizes[stream] = (state.cursor >> 3) - ranges.starts[stream]
+            output.packed_sizes[stream] = (state.cursor >> 3) - streams.starts[stream]
         else:
             state.limit -= state.position - before[0]
             state.position, state.tokens, state.blocks, state.trees = before

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from rcode.encoder.packing.unpacked import Output, Ranges, Unpacked
+from rcode.encoder.packing.unpacked import Output, PackedStreams, Unpacked
 from rcode.format.packing import lzw
 from rcode.format.packing.batch import PADDING, int64
 from rcode.format.packing.lzw import CLEAR, CODES, END, FIRST_FREE, code_width
@@ -14,10 +14,10 @@ from rcode.kernels.vector import load, store
 _MOST_EXPANSION = CODES * 8 // 12
 
 
-def unpack(ranges: Ranges, most_bytes: int) -> Unpacked:
-    output = Output.empty(ranges, min(most_bytes, _MOST_EXPANSION * ranges.total()))
-    counts = np.empty(min(ranges.total(), most_bytes // 16) + 4 * len(ranges.starts), np.int64)
-    return Unpacked(ranges, output, partial(lzw.write, counts[: _decode(ranges, output, counts)]))
+def unpack(streams: PackedStreams, most_bytes: int) -> Unpacked:
+    output = Output.empty(streams, min(most_bytes, _MOST_EXPANSION * streams.total()))
+    counts = np.empty(min(streams.total(), most_bytes // 16) + 4 * len(streams.starts), np.int64)
+    return Unpacked(streams, output, partial(lzw.write, counts[: _decode(streams, output, counts)]))
 
 
 @inline
@@ -28,14 +28,14 @@ def _code_at(data: np.ndarray, cursor: int, width: int) -> int:
 
 
 @kernel
-def _decode(ranges: Ranges, output: Output, counts: np.ndarray) -> int:
+def _decode(streams: PackedStreams, output: Output, counts: np.ndarray) -> int:
     """Fills `counts` as `lzw.write` takes it, and returns how far."""
-    data, plain = ranges.data, output.plain
+    data, plain = streams.data, output.plain
     # Entry FIRST_FREE + i is what code i of the segment gave, and the byte after it.
     starts = np.empty(CODES, np.int64)
     position, limit, segments = 0, len(plain) - PADDING, 0
-    for stream in range(len(ranges.starts)):
-        cursor, end = 8 * ranges.starts[stream] + 9, 8 * ranges.ends[stream]
+    for stream in range(len(streams.starts)):
+        cursor, end = 8 * streams.starts[stream] + 9, 8 * streams.ends[stream]
         if cursor > end or _code_at(data, cursor - 9, 9) != CLEAR:
             continue
         start, first_segment, count, sound = position, segments, 0, False
@@ -76,7 +76,7 @@ def _decode(ranges: Ranges, output: Output, counts: np.ndarray) -> int:
         if sound:
             counts[segments], segments = lzw.LAST, segments + 1
             output.plain_sizes[stream] = position - start
-            output.packed_sizes[stream] = (cursor >> 3) - ranges.starts[stream]
+            output.packed_sizes[stream] = (cursor >> 3) - streams.starts[stream]
         else:
             limit, position, segments = limit - (position - start), start, first_segment
     return segments

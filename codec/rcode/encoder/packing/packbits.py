@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from rcode.encoder.packing.unpacked import Output, Ranges, Unpacked
+from rcode.encoder.packing.unpacked import Output, PackedStreams, Unpacked
 from rcode.format.packing import packbits
 from rcode.format.packing.batch import PADDING, Batch, Rebuilt, int64
 from rcode.kernels.jit import kernel
@@ -15,14 +15,16 @@ _NO_OPERATION = 128
 _LEAST_ROW = 8
 
 
-def unpack(ranges: Ranges, most_bytes: int) -> Unpacked:
-    output = Output.empty(ranges, min(most_bytes, _MOST_EXPANSION * ranges.total()))
-    packets = np.empty(min(ranges.total() // 2, most_bytes), np.int16)
-    return Unpacked(ranges, output, partial(_rebuild, packets[: _decode(ranges, output, packets)]))
+def unpack(streams: PackedStreams, most_bytes: int) -> Unpacked:
+    output = Output.empty(streams, min(most_bytes, _MOST_EXPANSION * streams.total()))
+    packets = np.empty(min(streams.total() // 2, most_bytes), np.int16)
+    return Unpacked(
+        streams, output, partial(_rebuild, packets[: _decode(streams, output, packets)])
+    )
 
 
 def _rebuild(packets: np.ndarray, batch: Batch) -> Rebuilt | None:
-    return packbits.write(packbits.Plan(packets, _row_bytes(packets, batch)), batch)
+    return packbits.write(packbits.PackBitsPlan(packets, _row_bytes(packets, batch)), batch)
 
 
 def _row_bytes(packets: np.ndarray, batch: Batch) -> int:
@@ -39,12 +41,12 @@ def _row_bytes(packets: np.ndarray, batch: Batch) -> int:
 
 
 @kernel
-def _decode(ranges: Ranges, output: Output, packets: np.ndarray) -> int:
-    """Fills `packets` as `packbits.Plan` has them, and returns how far."""
-    data, plain = ranges.data, output.plain
+def _decode(streams: PackedStreams, output: Output, packets: np.ndarray) -> int:
+    """Fills `packets` as `packbits.PackBitsPlan` has them, and returns how far."""
+    data, plain = streams.data, output.plain
     position, limit, count = 0, len(plain) - PADDING, 0
-    for stream in range(len(ranges.starts)):
-        place, end = ranges.starts[stream], ranges.ends[stream]
+    for stream in range(len(streams.starts)):
+        place, end = streams.starts[stream], streams.ends[stream]
         start, first_packet = position, count
         while place + 1 < end and data[place] != _NO_OPERATION:
             head = int64(data[place])
@@ -63,7 +65,7 @@ def _decode(ranges: Ranges, output: Output, packets: np.ndarray) -> int:
             place, position, count = after, position + size, count + 1
         if place + 1 >= end:  # a last byte pads the stream to an even length
             output.plain_sizes[stream] = position - start
-            output.packed_sizes[stream] = place - ranges.starts[stream]
+            output.packed_sizes[stream] = place - streams.starts[stream]
         else:
             limit, position, count = limit - (position - start), start, first_packet
     return count

@@ -14,7 +14,7 @@ def read_only(data: wire.Bytes | np.ndarray) -> np.ndarray:
     return np.frombuffer(np.frombuffer(data, np.uint8).data.toreadonly(), np.uint8)
 
 
-class Ranges(NamedTuple):
+class PackedStreams(NamedTuple):
     data: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
@@ -31,8 +31,8 @@ class Output(NamedTuple):
     packed_sizes: np.ndarray
 
     @classmethod
-    def empty(cls, ranges: Ranges, most_bytes: int) -> "Output":
-        sizes = np.zeros((2, len(ranges.starts)), np.int64)
+    def empty(cls, streams: PackedStreams, most_bytes: int) -> "Output":
+        sizes = np.zeros((2, len(streams.starts)), np.int64)
         return cls(np.empty(most_bytes + PADDING, np.uint8), sizes[0], sizes[1])
 
 
@@ -41,7 +41,7 @@ class Unpacked:
 
     def __init__(
         self,
-        ranges: Ranges,
+        streams: PackedStreams,
         output: Output,
         rebuild: Callable[[Batch], Rebuilt | None],
         history: int = 0,
@@ -52,7 +52,7 @@ class Unpacked:
         self._padded = output.plain[: size + PADDING]
         self._padded[size:] = 0
         self.plain = self._padded[:size]
-        self._ranges, self._rebuild = ranges, rebuild
+        self._ranges, self._rebuild = streams, rebuild
 
     def corrections(self) -> bytes | None:
         """What `pack` needs. None unless the streams rebuilt with it equal the originals."""

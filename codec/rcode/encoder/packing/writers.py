@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rcode.format.packing import deflate
-from rcode.format.packing import matcher as matching
+from rcode.format.packing import chains, deflate
 from rcode.format.packing.batch import Batch, int64
+from rcode.format.packing.chains import LOW
 from rcode.format.packing.deflate import Parse
 from rcode.format.packing.huffman import STORED
-from rcode.format.packing.matcher import LOW
+from rcode.format.packing.matcher import correct, follow
 from rcode.format.packing.parameters import (
     LAZY,
     LIBDEFLATE,
@@ -19,7 +19,7 @@ from rcode.format.packing.parameters import (
     WINDOW,
     ZLIB,
     ZLIB_NG,
-    Parameters,
+    MatcherParameters,
 )
 from rcode.kernels.jit import kernel
 
@@ -36,7 +36,7 @@ _ZLIB_MARGIN = WINDOW - ZLIB[0].reach
 _FILTERED_SHORTEST = 6
 
 
-def likeliest(parse: Parse, batch: Batch, sampling: bool) -> tuple[Parameters, bool]:
+def likeliest(parse: Parse, batch: Batch, sampling: bool) -> tuple[MatcherParameters, bool]:
     """The parameters, and whether they missed next to nothing of the tokens tried."""
     shortest, farthest = _extremes(parse.tokens)
     if farthest == 0:
@@ -44,9 +44,9 @@ def likeliest(parse: Parse, batch: Batch, sampling: bool) -> tuple[Parameters, b
     stretches = _stretches(parse.blocks, batch, sampling)
     sampled = int(stretches[:, 1].sum())
 
-    def trial(parameters: Parameters, most_misses: int) -> tuple[int, int]:
+    def trial(parameters: MatcherParameters, most_misses: int) -> tuple[int, int]:
         """The tokens left untried, and the misses."""
-        matchers = matching.new(parameters)
+        matchers = chains.new(parameters)
         tried, misses = _try(matchers, batch.plain, parse.tokens, stretches, most_misses)
         return sampled - tried, misses
 
@@ -60,7 +60,7 @@ def likeliest(parse: Parse, batch: Batch, sampling: bool) -> tuple[Parameters, b
     best = ranked[0]
     least = scores[best][1] if scores[best][0] == 0 else trial(best, sampled)[1]
 
-    def challenge(candidates: list[Parameters]) -> None:
+    def challenge(candidates: list[MatcherParameters]) -> None:
         nonlocal best, least
         for candidate in candidates:
             if least * _TOKENS_A_MISS > sampled and (score := trial(candidate, least)) < (0, least):
@@ -78,7 +78,7 @@ def likeliest(parse: Parse, batch: Batch, sampling: bool) -> tuple[Parameters, b
 
 def _candidates(
     blocks: np.ndarray, batch: Batch, shortest: int, farthest: int
-) -> Iterator[Parameters]:
+) -> Iterator[MatcherParameters]:
     """The presets, amended by what the tokens and blocks give away."""
     if farthest == 1:
         yield RUNS
@@ -161,7 +161,7 @@ def _try(
         first = index = stop - count
         for token in tokens[first:stop]:
             position -= token & LOW
-        matching.restart(matcher, position, floor)
+        chains.restart(matcher, position, floor)
         matcher.end = limit
         # Fill the chains as the real tokens of the window before would have.
         oldest = max(position - WINDOW, floor, matcher.inserted)
@@ -174,15 +174,15 @@ def _try(
             matcher.inserted = max(matcher.inserted, min(position, oldest))
             for token in tokens[index:first]:
                 if token > LOW:
-                    matching.insert_through(matcher, plain, position)
-                    matching.pass_over(matcher, position, int64(token & LOW))
+                    chains.insert_through(matcher, plain, position)
+                    chains.pass_over(matcher, position, int64(token & LOW))
                 position += token & LOW
-        index = matching.follow(matcher, plain, tokens, first, stop, int64(-1))
+        index = follow(matcher, plain, tokens, first, stop, int64(-1))
         while matcher.missed:
             misses += 1
             if misses > most:
                 return tried + index - first, misses
-            matching.correct(matcher, int64(tokens[index]))
-            index = matching.follow(matcher, plain, tokens, index + 1, stop, int64(-1))
+            correct(matcher, int64(tokens[index]))
+            index = follow(matcher, plain, tokens, index + 1, stop, int64(-1))
         tried += count
     return tried, misses

@@ -3,13 +3,13 @@
 import numpy as np
 
 from rcode.format.packing.batch import int64
+from rcode.format.packing.chains import LITERAL, LOW
 from rcode.format.packing.huffman import (
     END_OF_BLOCK,
     LENGTH_BASES,
     LENGTH_EXTRA_BITS,
     LITERAL_SYMBOLS,
 )
-from rcode.format.packing.matcher import LITERAL, LOW
 from rcode.kernels.jit import helper, inline
 from rcode.kernels.vector import either, highest_one, store
 

@@ -1,14 +1,13 @@
 """Raw deflate streams, or a piece of one, from their plain bytes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rcode.coders import binary
 from rcode.format import wire
+from rcode.format.packing import chains, parameters
 from rcode.format.packing import corrections as coding
-from rcode.format.packing import matcher as matching
-from rcode.format.packing import parameters
 from rcode.format.packing.batch import Batch, Rebuilt, int64
 from rcode.format.packing.bits import count_symbols, put, put_tokens
 from rcode.format.packing.corrections import NUMBER, Corrections, contexts, expected, flag, number
@@ -50,7 +49,6 @@ BLOCK = np.dtype(
         )
     ]
 )
-Block = Any  # a record of BLOCK
 
 (_, _LEAD, _KIND, _EXTENT, _SIZE, _FORGETS, _SEQUEL, _PADDING, _CONTEXTS) = contexts(
     _TREE_CONTEXTS, NUMBER, 12 * NUMBER, 36 * NUMBER, 3 * (NUMBER + 1), 1, 4 * NUMBER, NUMBER
@@ -68,13 +66,13 @@ class Parse(NamedTuple):
     lead: int
 
 
-class Plan(NamedTuple):
-    parameters: parameters.Parameters
+class DeflatePlan(NamedTuple):
+    parameters: parameters.MatcherParameters
     parse: Parse
 
 
-def write(plan: Plan, batch: Batch) -> Rebuilt | None:
-    state = matching.new(plan.parameters), np.zeros(1, SCRATCH)
+def write(plan: DeflatePlan, batch: Batch) -> Rebuilt | None:
+    state = chains.new(plan.parameters), np.zeros(1, SCRATCH)
     rebuilt = coding.write(_rebuild, _CONTEXTS, batch, plan.parse, *state)
     if rebuilt is None:
         return None
@@ -83,7 +81,7 @@ def write(plan: Plan, batch: Batch) -> Rebuilt | None:
 
 def read(corrections: wire.Bytes, batch: Batch) -> np.ndarray:
     reader = wire.Reader(corrections)
-    state = matching.new(parameters.read(reader)), np.zeros(1, SCRATCH)
+    state = chains.new(parameters.read(reader)), np.zeros(1, SCRATCH)
     # A token has a byte or more, and a bit or more.
     most = min(np.diff(batch.plain_edges).max(initial=0), 8 * batch.packed_edges[-1] + 8)
     blank = Parse(np.zeros(1, BLOCK), np.zeros(1, TREES), np.empty(most, np.uint32), 0)
@@ -126,7 +124,7 @@ def _rebuild(
     for stream in range(len(batch.plain_edges) - 1):
         position, end = batch.plain_edges[stream], batch.plain_edges[stream + 1]
         packed_end, flushed_at = batch.packed_edges[stream + 1], position
-        matching.restart(matcher, position, position if stream else 0)
+        chains.restart(matcher, position, position if stream else 0)
         resumed = False
         if stream == 0 and position > 0:
             lead = number(corrections, _LEAD, parse.lead)
@@ -146,7 +144,7 @@ def _rebuild(
             if kind > DYNAMIC or (resumed and kind == STORED):
                 return False
             if extent == EMPTY and flag(corrections, _FORGETS, block.forgets != 0):
-                matching.restart(matcher, position, position)
+                chains.restart(matcher, position, position)
             context = _EXTENT + NUMBER * (3 * before + kind)
             extent = number(corrections, context, int64(block.extent))
             stop, count = position if extent == EMPTY else end, end - position
@@ -210,11 +208,11 @@ def _rebuild(
                 if sequel < CUT_INSIDE:
                     cursor = put(packed, cursor, codes[END_OF_BLOCK], int64(lengths[END_OF_BLOCK]))
             resumed = False
-            if cursor >> 3 > packed_end or binary.overran(corrections.coder):
+            if (cursor >> 3) > packed_end or binary.overran(corrections.coder):
                 return False
         if sequel == FINAL:
             cursor = _align(corrections, packed, cursor, block.last_padding)
-        if sequel > CUT_INSIDE_FINAL or cursor >> 3 != packed_end:
+        if sequel > CUT_INSIDE_FINAL or (cursor >> 3) != packed_end:
             return False
         cursor = 8 * packed_end
     return True

@@ -36,7 +36,7 @@ def assign_codes(lengths: np.ndarray, codes: np.ndarray, work: np.ndarray) -> bo
         turned = (_REVERSED[work[length] & 0xFF] << 8) | _REVERSED[(work[length] >> 8) & 0xFF]
         codes[symbol] = turned >> (16 - length)
         work[length] += 1
-    return code <= 1 << LONGEST_CODE
+    return code <= (1 << LONGEST_CODE)
 
 
 @inline
@@ -46,8 +46,8 @@ def _sift(heap: np.ndarray, size: int, place: int) -> None:
     while 2 * place <= size:
         child = 2 * place
         if child < size:
-            child += heap[child + 1] >> _NODE_BITS <= heap[child] >> _NODE_BITS
-        if entry >> _NODE_BITS <= heap[child] >> _NODE_BITS:
+            child += (heap[child + 1] >> _NODE_BITS) <= (heap[child] >> _NODE_BITS)
+        if (entry >> _NODE_BITS) <= (heap[child] >> _NODE_BITS):
             break
         heap[place], place = heap[child], child
     heap[place] = entry

@@ -48,7 +48,7 @@ def _longest_match(
     for after in range(position + 1, end):
         key = (code << 8) | plain[after]
         slot = ((key * 0x9E3779B1) & 0xFFFFFFFF) >> (32 - _SLOT_BITS)
-        while slots[slot] and slots[slot] >> 12 != key:
+        while slots[slot] and (slots[slot] >> 12) != key:
             slot = (slot + 1) & (len(slots) - 1)
         if slots[slot] == 0:
             if free < CODES:
@@ -75,13 +75,13 @@ def _rebuild(
                 usual = expected(corrections, _COUNT, counts[segment], usual)
             segment, count, first = segment + (not corrections.coder.reading), 0, False
             slots[:] = 0
-            while position < end and (last or count < usual) and cursor >> 3 <= packed_end:
+            while position < end and (last or count < usual) and (cursor >> 3) <= packed_end:
                 code, position = _longest_match(
                     slots, batch.plain, position, end, FIRST_FREE + count
                 )
                 cursor = _put(packed, cursor, code, code_width(count))
                 count += 1
-            if cursor >> 3 > packed_end or not (last or count == usual):
+            if (cursor >> 3) > packed_end or not (last or count == usual):
                 return False
         if _put(packed, cursor, int64(END), code_width(count)) + 7 < 8 * packed_end:
             return False

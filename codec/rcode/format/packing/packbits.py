@@ -14,17 +14,19 @@ _LONGEST = 128
 _ROW, _IS_RUN, _RUN, _ENDS, _LITERAL, _CONTEXTS = contexts(NUMBER, 8, NUMBER + 1, 16, NUMBER + 1)
 
 
-class Plan(NamedTuple):
+class PackBitsPlan(NamedTuple):
     packets: np.ndarray  # the plain bytes of each, negated for a run
     row: int  # no packet crosses a multiple of it, counted from its stream's start; 0 for none
 
 
-def write(plan: Plan, batch: Batch) -> Rebuilt | None:
+def write(plan: PackBitsPlan, batch: Batch) -> Rebuilt | None:
     return coding.write(_rebuild, _CONTEXTS, batch, plan)
 
 
 def read(corrections: wire.Bytes, batch: Batch) -> np.ndarray:
-    return coding.read(_rebuild, _CONTEXTS, corrections, batch, Plan(np.zeros(1, np.int16), 0))
+    return coding.read(
+        _rebuild, _CONTEXTS, corrections, batch, PackBitsPlan(np.zeros(1, np.int16), 0)
+    )
 
 
 @inline
@@ -60,7 +62,9 @@ def _code_literal(
 
 
 @kernel
-def _rebuild(corrections: Corrections, batch: Batch, packed: np.ndarray, plan: Plan) -> bool:
+def _rebuild(
+    corrections: Corrections, batch: Batch, packed: np.ndarray, plan: PackBitsPlan
+) -> bool:
     plain, row, index, place = batch.plain, number(corrections, _ROW, plan.row), 0, 0
     for stream in range(len(batch.plain_edges) - 1):
         position, stream_end = batch.plain_edges[stream], batch.plain_edges[stream + 1]

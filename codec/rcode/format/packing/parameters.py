@@ -15,7 +15,7 @@ PRICED_TWICE = 3  # or two bytes later
 BACKWARD = 4  # drops it if the match after it reaches back over it
 
 
-class Parameters(NamedTuple):
+class MatcherParameters(NamedTuple):
     parse: int
     depth: int  # the most candidates that a search tries
     nice: int  # a match this long ends the search
@@ -35,32 +35,34 @@ class Parameters(NamedTuple):
     hops: int = 0  # whether a search changes to the sparsest chain of the bytes that it has matched
 
 
-_MOST = Parameters(
+_MOST = MatcherParameters(
     BACKWARD, 4096, LONGEST, LONGEST, LONGEST, LONGEST, 1, WINDOW, WINDOW - 1, 1, 1, 16, 2**32 - 1,
     1, LONGEST, 2, 1,
 )  # fmt: skip
 
 
-def _zlib_ng(parse: int, depth: int, nice: int, **others: int) -> Parameters:
-    return Parameters(parse, depth, nice, hash_bits=16, multiplier=2654435761, **others)
+def _zlib_ng(parse: int, depth: int, nice: int, **others: int) -> MatcherParameters:
+    return MatcherParameters(parse, depth, nice, hash_bits=16, multiplier=2654435761, **others)
 
 
-def _libdeflate(parse: int, depth: int, nice: int) -> Parameters:
+def _libdeflate(parse: int, depth: int, nice: int) -> MatcherParameters:
     far = 4096 if parse == GREEDY else 8192
-    return Parameters(parse, depth, nice, nice, 0, 3, 1, far, WINDOW - 1, 0, 0, 16, 0x1E35A7BD, 1)
+    return MatcherParameters(
+        parse, depth, nice, nice, 0, 3, 1, far, WINDOW - 1, 0, 0, 16, 0x1E35A7BD, 1
+    )
 
 
 # Levels 1 to 9 of each. GNU gzip searches as zlib does.
 ZLIB = (
-    Parameters(GREEDY, 4, 8, most_inserted=4),
-    Parameters(GREEDY, 8, 16, most_inserted=5),
-    Parameters(GREEDY, 32, 32, most_inserted=6),
-    Parameters(LAZY, 16, 16, lazy=4, good=4, far=4096),
-    Parameters(LAZY, 32, 32, lazy=16, good=8, far=4096),
-    Parameters(LAZY, 128, 128, lazy=16, good=8, far=4096),
-    Parameters(LAZY, 256, 128, lazy=32, good=8, far=4096),
-    Parameters(LAZY, 1024, 258, lazy=128, good=32, far=4096),
-    Parameters(LAZY, 4096, 258, lazy=258, good=32, far=4096),
+    MatcherParameters(GREEDY, 4, 8, most_inserted=4),
+    MatcherParameters(GREEDY, 8, 16, most_inserted=5),
+    MatcherParameters(GREEDY, 32, 32, most_inserted=6),
+    MatcherParameters(LAZY, 16, 16, lazy=4, good=4, far=4096),
+    MatcherParameters(LAZY, 32, 32, lazy=16, good=8, far=4096),
+    MatcherParameters(LAZY, 128, 128, lazy=16, good=8, far=4096),
+    MatcherParameters(LAZY, 256, 128, lazy=32, good=8, far=4096),
+    MatcherParameters(LAZY, 1024, 258, lazy=128, good=32, far=4096),
+    MatcherParameters(LAZY, 4096, 258, lazy=258, good=32, far=4096),
 )
 ZLIB_NG = (
     _zlib_ng(GREEDY, 1, 258, shortest=4, skips_first=0, most_inserted=0),
@@ -71,7 +73,7 @@ ZLIB_NG = (
     _zlib_ng(BACKWARD, 128, 128, shortest=4, most_inserted=256, tail=1),
     _zlib_ng(LAZY, 256, 128, lazy=32, good=8),
     _zlib_ng(LAZY, 1024, 258, lazy=128, good=32),
-    Parameters(LAZY, 4096, 258, lazy=258, good=32, hops=1),
+    MatcherParameters(LAZY, 4096, 258, lazy=258, good=32, hops=1),
 )
 LIBDEFLATE = (
     _libdeflate(GREEDY, 2, 32)._replace(shortest=4, adapts=0, hash_bits=15, triples=0),
@@ -84,12 +86,12 @@ LIBDEFLATE = (
     _libdeflate(PRICED_TWICE, 300, 258),
     _libdeflate(PRICED_TWICE, 600, 258),
 )
-LITERALS = Parameters(GREEDY, 0, 258)
-RUNS = Parameters(GREEDY, 1, 258, skips_first=0, hash_bits=0)
+LITERALS = MatcherParameters(GREEDY, 0, 258)
+RUNS = MatcherParameters(GREEDY, 1, 258, skips_first=0, hash_bits=0)
 PRESETS = (LITERALS, *ZLIB, *ZLIB_NG, *LIBDEFLATE, RUNS)
 
 
-def write(parameters: Parameters) -> bytes:
+def write(parameters: MatcherParameters) -> bytes:
     """The nearest preset, and the fields that differ from it."""
 
     def record(index: int) -> bytes:
@@ -104,14 +106,14 @@ def write(parameters: Parameters) -> bytes:
     return min(map(record, range(len(PRESETS))), key=len)
 
 
-def read(reader: wire.Reader) -> Parameters:
+def read(reader: wire.Reader) -> MatcherParameters:
     index, amended = divmod(reader.varint(2 * len(PRESETS) - 1), 2)
     changed = reader.varint((1 << len(_MOST)) - 1) if amended else 0
     values = [
         reader.varint(_MOST[field]) if (changed >> field) & 1 else usual
         for field, usual in enumerate(PRESETS[index])
     ]
-    parameters = Parameters(*values)
+    parameters = MatcherParameters(*values)
     if parameters.shortest < 3:
         raise damaged()
     return parameters

@@ -4,8 +4,9 @@ import numpy as np
 
 from rcode.coders import binary
 from rcode.format.packing.batch import int64
+from rcode.format.packing.chains import LITERAL, LOW, Matcher, common_length
 from rcode.format.packing.corrections import NUMBER, Corrections, contexts, flag, number
-from rcode.format.packing.matcher import LITERAL, LOW, Matcher, common_length, correct, follow
+from rcode.format.packing.matcher import correct, follow
 from rcode.format.packing.parameters import LONGEST, WINDOW
 from rcode.kernels.jit import helper, inline
 from rcode.kernels.vector import highest_one
@@ -40,13 +41,13 @@ def _code_match(corrections: Corrections, matcher: Matcher, plain: np.ndarray, t
             continue
         if predicted == LITERAL:
             standing = 0
-        elif distance == predicted >> 16:
+        elif distance == (predicted >> 16):
             standing = 1
         else:
             standing = 2 if length < predicted & LOW else 3
         gain = min(highest_one(length - best) + 1, 3) if length > best else 0
         context = 32 * standing + 8 * gain + 2 * min(records, 3) + (length == 3)
-        if flag(corrections, _IS_THIS + context, distance == token >> 16):
+        if flag(corrections, _IS_THIS + context, distance == (token >> 16)):
             context = _SHORTFALL + NUMBER * (4 * standing + gain)
             length -= number(corrections, context, length - (token & LOW))
             return (distance << 16) | length if length >= 3 else 0
