@@ -11,14 +11,11 @@ from rcode.format.catalog import Coded
 
 LEAST_TEXT = 0.995  # the share of printable bytes in a text
 LEAST_NUMBER_BYTES = 1 / 8  # the share of digits, spaces and separators in a text
-MOSTLY_NUMBERS = 3 / 4  # a text with fewer digits and separators must prove itself on its head
-MOST_WORDS = 0.6  # of zstd's size without the digits; past this, little is to be gained from them
 HEAD_BYTES = 2**18
 CLEAR_WIN = 0.9  # of what the head leads us to expect from plain bytes, which are then not tried
 
 _TEXT_BYTES = bytes([*b"\t\n\v\f\r", *range(0x20, 0x100)])
-_DIGITS = b"0123456789"
-_NUMBER_BYTES = _DIGITS + b"\t\n\r ,;|.+-e"
+_NUMBER_BYTES = b"0123456789\t\n\r ,;|.+-e"
 
 
 def encode_bytes(data: np.ndarray, settings: Settings, layout: View | None = None) -> Coded:
@@ -44,25 +41,13 @@ def _share(sample: np.ndarray, alphabet: bytes) -> float:
 def _is_text(data: np.ndarray) -> bool:
     """Whether the bytes are printable, with the spaces and separators that a bright image lacks."""
     sample = dump.sample_of(data)
-    return (
-        _share(sample, _TEXT_BYTES) >= LEAST_TEXT
-        and _share(sample, _NUMBER_BYTES) > LEAST_NUMBER_BYTES
+    return _share(sample, _TEXT_BYTES) >= LEAST_TEXT and (
+        _share(sample, _NUMBER_BYTES) > LEAST_NUMBER_BYTES or b"\n" in sample.tobytes()
     )
 
 
 def _encode_text(data: np.ndarray, settings: Settings) -> Coded | None:
-    if settings.named:
-        return text.encode(data, settings)
-    sample = dump.sample_of(data)
-    if data.size < plain.LEAST_BYTES or not text.count_digits(sample):
-        return None
-    if _share(sample, _NUMBER_BYTES) < MOSTLY_NUMBERS:
-        words = np.frombuffer(sample.tobytes().translate(None, _DIGITS), np.uint8)
-        if plain.zstd_size(words) > MOST_WORDS * plain.zstd_size(sample):
-            return None
-        if not _head_gains(data, HEAD_BYTES, lambda head: text.encode(head, Settings())):
-            return None
-    return text.encode(data, settings)
+    return text.encode(data, settings) if settings.named or data.size >= plain.LEAST_BYTES else None
 
 
 def _encode_dump(data: np.ndarray, settings: Settings) -> Coded | None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rcode.encoder import floats, plain, view
+from rcode.encoder import floats, plain, row_length, sampling, view
 from rcode.encoder.choice import Settings
 from rcode.encoder.entropy import entropy_bits
 from rcode.encoder.view import View, rows_in
@@ -60,11 +60,9 @@ def with_rows(data: np.ndarray, layout: View) -> View:
     """`layout` with the row length that suits the data, if it gives no shape at all."""
     if layout.row_shape or layout.rows is not None or layout.dtype.kind not in "biuf":
         return layout
-    from rcode.encoder import period
-
     values = np.frombuffer(data, layout.dtype, rows_in(layout, data.size), layout.start)
-    values = period.sample_of(values)
-    length = period.row_length(floats.as_integers(values) if values.dtype.kind == "f" else values)
+    values = sampling.stretches(values, 1, row_length.SAMPLE_VALUES)[0]
+    length = row_length.find(floats.as_integers(values) if values.dtype.kind == "f" else values)
     return layout._replace(row_shape=(length,)) if length else layout
 
 
@@ -79,9 +77,7 @@ def as_bits_or_bytes(data: np.ndarray, layout: View) -> View:
 
     width = 8 * layout.row_bytes
     if not layout.row_shape and _has_runs_of_bits(trial):
-        from rcode.encoder import period
-
-        width = math.lcm(period.row_length(np.unpackbits(trial)) or 1, 8)
+        width = math.lcm(row_length.find(np.unpackbits(trial)) or 1, 8)
     as_bits = View(np.dtype(bool), (width,), packed=True)
     as_is, packed = (
         len(view.encode(trial, candidate, Settings()).payload)

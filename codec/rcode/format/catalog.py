@@ -55,6 +55,8 @@ class Model(IntEnum):
     COPIES = 20, "transforms.copies", _INTEGERS
     LATTICE = 21, "transforms.lattice", _NUMBERS
     RANKS = 22, "transforms.ranks", _NUMBERS
+    TABLE = 23, "transforms.table", "u"
+    STRINGS = 24, "models.strings", "u"
     CSR = 26, "transforms.csr", "biufc"
     LAYOUT = 27, "transforms.layout", "u"
     ENTRIES = 28, "transforms.entries", "u"

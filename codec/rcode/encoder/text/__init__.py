@@ -1,52 +1,48 @@
-"""The search for the text transform."""
+"""Codes a text as a table: guess its dialect, survey a sample, scan it, and plan its streams."""
+
+from functools import partial
 
 import numpy as np
 
-from rcode.encoder import plain
+from rcode.encoder import strings
 from rcode.encoder.choice import Settings
-from rcode.encoder.text import table
-from rcode.format import wire
-from rcode.format.catalog import Coded, Model
-from rcode.format.transforms.text import MAX_LAYERS
-from rcode.format.transforms.text.spelling import DIGITS, ZERO
-
-LEAST_DIGITS = 128  # fewer in a skeleton do not pay for a second layer
-# Mixing is slow, so it is spent only on a skeleton that is small or a fair share of the block.
-_SMALL_SKELETON_BYTES = 2**16
-_FAIR_SHARE = 1 / 100
-
-
-def count_digits(data: np.ndarray) -> int:
-    return int(np.count_nonzero(data - np.uint8(ZERO) < 10))
+from rcode.encoder.text.dialect import Dialect, guess
+from rcode.format.catalog import Coded
+from rcode.format.transforms import table
 
 
 def encode(data: np.ndarray, settings: Settings) -> Coded | None:
-    """Code bytes as text, or return None if they hold no numbers or leave no byte for slots."""
-    payload = _encode_layer(data, settings, MAX_LAYERS)
-    return None if payload is None else Coded(Model.TEXT, payload)
-
-
-def _encode_layer(text: np.ndarray, settings: Settings, layers: int) -> bytes | None:
-    from rcode.encoder.text import extraction
-
-    parted = extraction.part_text(text, plain_integers=settings.named is not None)
-    if parted is None:
+    """Returns None if the bytes do not look like a table. Numba is loaded only if they do."""
+    text = data.tobytes()
+    dialects = guess(text, for_family=settings.named is not None)
+    terminator = next((byte for byte in range(256) if byte not in text), None)
+    if not dialects or terminator is None:
         return None
-    styles, missing, hole = parted.spelling
-    slots = np.flatnonzero(styles[:, DIGITS])
-    written = table.encode(parted.values, settings)
-    written += wire.sized(missing.tobytes()) + wire.signed_varint(hole) + wire.varint(slots.size)
-    written += b"".join(bytes([slot]) + styles[slot].tobytes() for slot in slots)
+    from rcode.encoder.text import survey
 
-    skeleton, run = parted.skeleton, parted.run
-    written += wire.varint(len(run) // 2) + (bytes([parted.marker]) + run[:2] if run else b"")
-    written += wire.varint(skeleton.size - 1)
-    rest = plain.encode(skeleton, "default")
-    matters = len(rest.payload) > _FAIR_SHARE * len(written)
-    if settings.level == "max" and (matters or skeleton.size < _SMALL_SKELETON_BYTES):
-        rest = plain.encode(skeleton, "max")
-    endings = [b"\0" + rest.nested()]
-    deeper = layers > 1 and matters and count_digits(skeleton) >= LEAST_DIGITS
-    if deeper and (layer := _encode_layer(skeleton, Settings(settings.level), layers - 1)):
-        endings.append(b"\1" + layer)
-    return written + min(endings, key=len)
+    samples = [survey.sample_of(text, dialect) for dialect in dialects]
+    best = 0
+    if len(dialects) > 1:
+        trials = [_encode(*sample, sample, terminator, Settings()) for sample in samples]
+        sizes = [len(trial.payload) if trial else data.size for trial in trials]
+        best = sizes.index(min(sizes))
+        if samples[best][0].size == data.size and settings.level == "default":
+            return trials[best]
+    return _encode(data, dialects[best], samples[best], terminator, settings)
+
+
+def _encode(
+    data: np.ndarray,
+    dialect: Dialect,
+    sample: tuple[np.ndarray, Dialect],
+    terminator: int,
+    settings: Settings,
+) -> Coded | None:
+    from rcode.encoder.text import cells, plan, survey
+
+    scan = survey.surveyed_scan(data, dialect, sample)
+    if not cells.scan_text(scan, dialect.by_column):
+        return None
+    planner = plan.Planner(scan, dialect, terminator, settings)
+    encode_bytes = partial(strings.encode, terminator=terminator, level=settings.level)
+    return table.write(planner.plan, planner.residuals, data, encode_bytes)

@@ -1,0 +1,150 @@
+"""Makes a table's plan from the tokens of its text."""
+
+import numpy as np
+
+from rcode.encoder.choice import Settings
+from rcode.encoder.text import dialect as d
+from rcode.encoder.text import matrices, prediction, replay
+from rcode.encoder.text.replay import Samples
+from rcode.encoder.text.tokens import Scan
+from rcode.format.transforms import table
+from rcode.format.transforms.table import TablePlan
+from rcode.format.transforms.table import header as h
+from rcode.format.transforms.table.header import CODED, CONSTANT, MATRIX, SERIES
+from rcode.format.transforms.table.streams import new_history
+
+BASE_TOKENS = 2**17  # bases are chosen on a stretch this long
+LEAST_SERIES = 2**11  # values; a shorter stream does not pay for a model of its own
+LEAST_SERIES_SHARE = 0.01  # its bytes over the text's; less does not pay for a trial
+MOST_SERIES = 64
+SERIES_SLACK = 1.05  # a series is quicker to code, and the estimate that it must beat is rough
+MOST_RANKED = 64  # entries of a stream; more are numbered as they appear
+RANKED_REPEATS = 12
+LEAST_WORD_BYTES = 2**11  # fewer share a model with the next stream's words
+SLOT_BITS = 12, 17  # more slots gain a hundredth, and miss the cache
+
+
+class Planner:
+    """`plan` and `residuals` are what the writer needs."""
+
+    def __init__(self, scan: Scan, dialect: d.Dialect, terminator: int, settings: Settings) -> None:
+        self._scan, self._settings = scan, settings
+        self._tokens, size = int(scan.totals["tokens"][0]), scan.totals["streams"][0]
+        slots = np.zeros(size, np.int64)
+        slots[scan.fields["streams"]] = np.arange(d.SLOTS)
+        slots[0] = d.TEMPLATE_SLOT
+        self._is_template = slots == d.TEMPLATE_SLOT
+        counts, self._last, varies = self._tally(slice(self._tokens))
+
+        streams = self._streams = np.zeros(size, h.STREAM)
+        streams["words"] = (slots >= d.WORD_SLOT) & (slots < d.REMAINDER_SLOT) & (counts > 0)
+        streams["entries"] = self._is_template & (counts > 0)  # until they are counted
+        is_number = (streams["words"] == 0) & ~self._is_template
+        of_matrix = [number for number in matrices.streams_of(scan, dialect) if counts[number]]
+        streams["source"] = np.where(varies, CODED, CONSTANT)
+        streams["source"][of_matrix] = MATRIX
+        streams["offset"] = self._last * ((streams["source"] == CONSTANT) & is_number)
+
+        self._choose_bases()
+        samples, self.residuals = self._replay(slice(self._tokens), counts)
+        templates, words = self._list_entries(terminator)
+        columns = {number: self._own(number) for number in of_matrix}
+        self._parts = matrices.encode(scan, dialect, streams, columns, settings)
+        for number in np.flatnonzero(streams["source"] == CODED).tolist():
+            bits = prediction.choose_coding(streams, number, samples, self.residuals)
+            if is_number[number] and counts[number] >= max(
+                LEAST_SERIES, self._tokens // MOST_SERIES
+            ):
+                self._try_series(number, bits)
+
+        coded_values = int(counts[streams["source"] == CODED].sum())
+        slot_bits = int(np.clip(coded_values.bit_length() + 1, *SLOT_BITS))
+        self.plan = TablePlan(streams, templates, words, terminator, self._parts, slot_bits)
+
+    def _own(self, number: int) -> np.ndarray:
+        return self.residuals[self._streams["cursor"][number] : self._streams["stop"][number]]
+
+    def _tally(self, tokens: slice) -> np.ndarray:
+        tallies = np.zeros((self._is_template.size, 3), np.int64)
+        replay.tally(self._scan.sequence[tokens], self._scan.values[tokens], tallies)
+        return tallies.T
+
+    def _replay(self, tokens: slice, counts: np.ndarray) -> tuple[Samples, np.ndarray]:
+        """Samples of these tokens, and their residuals stream by stream."""
+        scan, streams = self._scan, self._streams
+        lengths = counts * (streams["source"] != CONSTANT)
+        streams["stop"] = np.cumsum(lengths)
+        streams["cursor"] = streams["stop"] - lengths
+        samples = prediction.new_samples(counts, streams["source"] == CODED)
+        residuals = np.empty(streams["stop"][-1], np.int64)
+        replay.replay(
+            scan.sequence[tokens],
+            scan.values[tokens],
+            streams.copy(),
+            self._is_template,
+            new_history(streams.size),
+            samples._replace(sampling=samples.sampling.copy()),
+            residuals,
+        )
+        return samples, residuals
+
+    def _choose_bases(self) -> None:
+        start = max(self._tokens - BASE_TOKENS, 0) // 2
+        stretch = slice(start, min(start + BASE_TOKENS, self._tokens))
+        samples, values = self._replay(stretch, self._tally(stretch)[0])
+        is_sampled = samples.sampling["stretch"] > 0
+        for number in np.flatnonzero(is_sampled & ~self._is_template).tolist():
+            prediction.choose_bases(self._streams, number, samples, values)
+
+    def _list_entries(self, terminator: int) -> tuple[list[bytes], list[np.ndarray]]:
+        """Give each stream its list of entries, and their numbers as its residuals."""
+        scan, streams = self._scan, self._streams
+        numbers = np.zeros(scan.totals["entries"][0], np.int64)
+        templates: list[bytes] = []
+        words: list[list[np.ndarray]] = [[]]
+        for number in np.flatnonzero(streams["words"] | streams["entries"]).tolist():
+            entries = scan.entries[self._number_entries(number, numbers)]
+            streams["entries"][number] = entries.size
+            if self._is_template[number]:
+                templates += [scan.pool[at:][:size].tobytes() for _, at, size in entries.tolist()]
+                continue
+            joined = np.empty(entries["length"].sum() + entries.size, np.uint8)
+            replay.join_entries(scan.text, entries, terminator, joined)
+            if joined.size < LEAST_WORD_BYTES or len(words) >= table.MAX_PARTS - 2:
+                words[-1].append(joined)
+            else:
+                words += [[joined], []]
+        return templates, [np.concatenate(group) for group in words if sum(map(len, group))]
+
+    def _number_entries(self, number: int, numbers: np.ndarray) -> np.ndarray:
+        stream, own = self._streams[number], self._own(number)
+        if stream["source"] == CONSTANT:
+            return self._last[number : number + 1]
+        ranks = own.copy()
+        entries = replay.number_entries(ranks, numbers, False)
+        is_few = entries.size <= min(MOST_RANKED, max(own.size // RANKED_REPEATS, 8))
+        if stream["source"] == CODED and (stream["base"] or not is_few):
+            stream["escapes"] = 1
+            return replay.number_entries(own, numbers, True)
+        # The commonest entries take the fewest symbols.
+        order = np.argsort(-np.bincount(ranks), kind="stable")
+        own[:] = np.argsort(order)[ranks]
+        return entries[order]
+
+    def _try_series(self, number: int, estimated_bits: int | None) -> None:
+        """The models of arrays know trends and periods, but nothing of the other streams."""
+        if estimated_bits is None or estimated_bits < 8 * LEAST_SERIES_SHARE * self._scan.text.size:
+            return
+        stream, own = self._streams[number], self._own(number)
+        values = own * (stream["step"] + 1) + stream["offset"]
+        values = np.cumsum(values) if stream["base"] else values
+        part = matrices.array_part(number, values[:, None], Settings())
+        if 8 * len(part.coded) > SERIES_SLACK * estimated_bits:
+            return
+        if self._settings.level != "default":
+            part = matrices.array_part(number, values[:, None], Settings(self._settings.level))
+        self._parts.append(part)
+        own[:] = values
+        for name in h.STORED_FIELDS:
+            stream[name] = 0
+        stream["source"] = SERIES

@@ -1,0 +1,141 @@
+"""Chooses what predicts each stream: the bases that are taken from it, and its contexts."""
+
+import math
+
+import numpy as np
+
+from rcode.encoder.text import contexts, replay
+from rcode.encoder.text.replay import Samples
+from rcode.format.transforms.table import header as h
+from rcode.format.transforms.table.header import PRECISIONS, STREAM_REGISTERS
+
+LEAST_SAMPLE = 256
+SAMPLE_ROOTS = 12  # a stream's sample is this many times the root of its length
+STRETCHES = 4
+LEAST_SEARCHED = 24  # values; fewer do not pay for naming a context
+EARLIER, LATER, CHANGES = 14, 2, 3  # neighbouring streams that are tried, and their residuals
+BASE_GAIN = 0.9  # a base must leave less than this share of the cost
+COMMON_COPIES, MOSTLY_COPIES = 0.25, 0.9  # of many different words, and of few
+LEAST_GAIN = 40  # bits; less does not pay for naming contexts
+MOST_SAVED = 0.03  # of its cost; a stream that gains no more from the others stands alone
+MANY_WORDS = 32
+MOST_UNIQUE = 0.95  # of a sample; past this, low bits are noise
+SHALLOW, DEEP = 2, h.MAX_DIGITS
+
+# Columns of the candidates: the stream's own value and residual come first.
+_OWN, _OWN_RESIDUAL = 0, 1
+_FIXED = h.COLUMN, h.ABOVE, h.RECENT
+_FIRST_OTHER = 2 + len(_FIXED)
+_CANDIDATES = _FIRST_OTHER + EARLIER + LATER + CHANGES
+
+
+def new_samples(counts: np.ndarray, is_coded: np.ndarray) -> Samples:
+    """Room for samples of the coded streams. Candidates are their neighbours in the text."""
+    sampling = np.zeros(counts.size, replay.SAMPLING)
+    candidates = np.zeros((counts.size, _CANDIDATES), np.int64)
+    coded, row = np.flatnonzero(is_coded & (counts >= LEAST_SEARCHED)), 0
+    for number in coded.tolist():
+        count = int(counts[number])
+        size = min(count, max(LEAST_SAMPLE, SAMPLE_ROOTS * math.isqrt(count)))
+        stretch = -(-size // STRETCHES)
+        sampling[number] = stretch, max(count // STRETCHES, stretch) - 1, 0, row, row + size
+        row += size
+        peers = coded[4 * counts[coded] >= count].tolist()
+        place = peers.index(number)
+        others = peers[:place][::-1] + peers[:place:-1]  # backwards, and round to the line before
+        others = others[:EARLIER] + others[EARLIER:][-LATER:]
+        values = [STREAM_REGISTERS + 2 * other for other in (number, *others)]
+        changes = [register + 1 for register in values[1 : 1 + CHANGES]]
+        found = [values[0], values[0] + 1, *_FIXED, *values[1:], *changes]
+        candidates[number, : len(found)] = found
+    return Samples(
+        sampling, candidates, np.zeros(row, np.int64), np.zeros((row, _CANDIDATES), np.int64)
+    )
+
+
+def sampled(samples: Samples, number: int) -> tuple[np.ndarray, np.ndarray]:
+    """The places of a stream's sample among the residuals, and a row for each candidate."""
+    rows = slice(samples.sampling["row"][number], samples.sampling["stop"][number])
+    return samples.places[rows], samples.registers[rows].T
+
+
+def choose_bases(streams: np.ndarray, number: int, samples: Samples, values: np.ndarray) -> None:
+    """A base must hold the same kind of value, since a writer and a reader number words apart."""
+    places, columns = sampled(samples, number)
+    stream, registers = streams[number], samples.candidates[number]
+    others, is_residual = np.divmod(registers - STREAM_REGISTERS, 2)
+    is_alike = (streams["words"][others] == stream["words"]) & (streams["entries"][others] == 0)
+    usable = np.flatnonzero((others >= 0) & (is_residual == 0) & is_alike)
+    targets = values[places]
+    if stream["words"]:
+        copies = np.count_nonzero(columns[usable] == targets, axis=1)
+        least = COMMON_COPIES if np.unique(targets).size > MANY_WORDS else MOSTLY_COPIES
+        stream["base"] = registers[usable[copies.argmax()]] * (copies.max() > least * targets.size)
+        return
+
+    few = slice(1, None, 1 + targets.size // (2 * LEAST_SAMPLE))
+    targets, bases = targets[few].copy(), np.ascontiguousarray(columns[usable, few])
+    counts = _counts_for(targets)
+    ends = np.sort(targets)[[0, targets.size // 2], None].repeat(targets.size, axis=1)
+    cost = contexts.residual_costs(targets, ends, counts).min()
+    chosen = []
+    for _ in h.BASES:  # a sum's first term may gain little alone
+        costs = contexts.residual_costs(targets, bases, counts)
+        best = costs.argmin()
+        chosen.append(registers[usable[best]])
+        targets = targets - bases[best]
+        if costs[best] < BASE_GAIN * cost:
+            cost = costs[best]
+            for name, register in zip(h.BASES, chosen, strict=False):
+                stream[name] = register
+
+
+def choose_coding(
+    streams: np.ndarray, number: int, samples: Samples, residuals: np.ndarray
+) -> int | None:
+    """Reduce a stream's residuals and choose their contexts.
+
+    Returns an estimate of their bits, unless they depend on other streams.
+    """
+    stream = streams[number]
+    own = residuals[stream["cursor"] : stream["stop"]]
+    places, columns = sampled(samples, number)
+    is_category = stream["words"] or stream["entries"]
+    if not is_category:
+        stream["offset"] = _offset(own, np.sort(residuals[places]), stream["base"] != 0)
+    stream["step"] = replay.reduce_residuals(own, int(stream["offset"]), not is_category) - 1
+    targets = residuals[places]
+    stream["digits"] = replay.fewest_symbols(targets if places.size else own)
+    is_noisy = not is_category and np.unique(targets).size >= MOST_UNIQUE * targets.size
+    stream["depth"] = SHALLOW if is_noisy else DEEP
+    if not places.size:
+        return None
+
+    counts, registers = _counts_for(targets), samples.candidates[number]
+    columns = np.ascontiguousarray(columns[: np.count_nonzero(registers)])
+    chosen, gains = contexts.choose_contexts(targets, bool(is_category), columns, counts)
+    if gains.max() / contexts.BIT * own.size / targets.size >= LEAST_GAIN:
+        first, second, third = registers[chosen // PRECISIONS] * PRECISIONS + chosen % PRECISIONS
+        stream["context0"], stream["context2"] = first, second
+        stream["context4"], stream["context5"] = (third, 0) if chosen[2] >= 0 else (first, second)
+
+    if is_category or stream["second_base"] or stream["base"] not in (0, registers[_OWN]):
+        return None
+    cost = int(contexts.residual_costs(targets, np.zeros((1, targets.size), np.int64), counts)[0])
+    if gains[_FIRST_OTHER:].max(initial=0) - gains[: _OWN_RESIDUAL + 1].max() > MOST_SAVED * cost:
+        return None
+    return (cost - int(gains.max())) * own.size // (targets.size * contexts.BIT)
+
+
+def _counts_for(sample: np.ndarray) -> np.ndarray:
+    return np.empty(8 << sample.size.bit_length(), np.uint16)
+
+
+def _offset(residuals: np.ndarray, ordered_sample: np.ndarray, has_base: bool) -> int:
+    """The least residual, or their middle if the least is far out. Changes stay around zero."""
+    least = int(residuals.min())
+    least = max(least, 0) if has_base else least
+    if not ordered_sample.size:
+        return least
+    low, middle, high = ordered_sample[np.arange(1, 8, 3) * ordered_sample.size // 8].tolist()
+    return middle if abs(middle - least) > 8 * (high - low + 1) else least
