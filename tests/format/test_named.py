@@ -61,6 +61,25 @@ def test_every_pair_codes_what_it_models(family, predictor):
     assert assert_codes_what_it_models(drawn(family, 1000), family, predictor).frame_bytes <= 16
 
 
+@pytest.mark.parametrize(
+    ("family", "predictor"), [each for each in pair.names() if "nml" not in each]
+)
+def test_every_sequential_pair_takes_contexts_a_discount_and_a_prior(family, predictor):
+    values, labels = drawn(family, 200), np.arange(200) ** 2 % 7
+    model = {"family": family, "predictor": predictor}
+    prior = rcode.train([values], **model)
+    discount = 0.8 if PREDICTORS[predictor].is_conjugate else None
+    for options, needed in [
+        (model, {"context": labels}),
+        ({}, {"prior": prior}),
+        (model | {"discount": discount}, {}),
+    ]:
+        blob = rcode.compress(values, **options, **needed)
+        np.testing.assert_array_equal(rcode.decompress(blob, **needed), values)
+        report = rcode.report(values, **options, **needed)
+        assert -0.1 < report.coded_bits - report.model_bits < 1.6
+
+
 @pytest.mark.parametrize(("family", "predictor"), pair.names())
 def test_every_pair_takes_short_and_constant_data(family, predictor):
     least = int(family == "inverse-gaussian")

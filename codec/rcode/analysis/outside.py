@@ -51,7 +51,7 @@ def report(
         label = 0 if labels is None else labels[index]
         if label not in copies:
             copies[label] = _fresh(predictor)
-        prediction = stepwise.Prediction(copies[label])
+        prediction = stepwise.NextLaw(copies[label])
         nats += prediction.nats(value)
         encoder.encode_under(prediction, value)
     size = len(encoder.finish())
@@ -125,7 +125,7 @@ def _merged_mean(mean: float, other: float, share: float) -> float:
 def _grown(branches: list[_Branch], values: range) -> list[_Branch]:
     grown: dict[Hashable, _Branch] = {}
     for predictor, counts, most_nats, sequences, mean_nats in branches:
-        prediction = stepwise.Prediction(predictor)
+        prediction = stepwise.NextLaw(predictor)
         for at, value in enumerate(values):
             nats = prediction.nats(value)
             child = predictor if value == values[-1] else copy.deepcopy(predictor)
@@ -152,7 +152,7 @@ def _repeating(predictor: Any, values: range, cycle: range, length: int) -> _Bra
     own, nats = _fresh(predictor), 0.0
     sequence = [cycle[step % len(cycle)] for step in range(length)]
     for value in sequence:
-        nats += stepwise.Prediction(own).nats(value)
+        nats += stepwise.NextLaw(own).nats(value)
         own.update(value)
     return _Branch(own, tuple(map(sequence.count, values)), nats, 1, nats)
 

@@ -23,7 +23,7 @@ from rcode.theory.families.base import Scalar
 from rcode.theory.pair import Pair, names, spelled
 from rcode.theory.predictors import nml
 from rcode.theory.predictors.numbers import NumberRun
-from rcode.theory.runs import Stage
+from rcode.theory.runs import RunPiece
 from rcode.theory.sample import Sample
 
 RANKED_VALUES = 50_000  # enough to tell families apart, and ranked within seconds
@@ -46,11 +46,11 @@ def modelled(
     pair = fitting.fit(given, values, sample)
     family, predictor = pair.family.core(sample.whole), pair.predictor
     parameter_bits = _field_bits(pair) - _field_bits(given)
-    statistic, stages = _stages(pair, sample, labels)
+    statistic, pieces = _pieces(pair, sample, labels)
     ranges = _lengths_and_ranges(family, predictor.mean_range(family), sample)
     found = dataclasses.replace(
         of_family(pair, values, sample, ranges),
-        model_bits=_bits(stages, values, sample.whole, statistic) + parameter_bits,
+        model_bits=_bits(pieces, values, sample.whole, statistic) + parameter_bits,
         parameter_bits=parameter_bits,
     )
     if predictor.discount not in (None, 1):  # the papers bound no rule that forgets
@@ -119,14 +119,16 @@ def _field_bits(pair: Pair) -> int:
     return sum(map(fields.bits, pair))
 
 
-def _bits(stages: Iterator[Stage], values: np.ndarray, whole: bool, nats: float = 0.0) -> float:
+def _bits(pieces: Iterator[RunPiece], values: np.ndarray, whole: bool, nats: float = 0.0) -> float:
     """−log₂ q, with `nats` for what comes before the values."""
     flat = values.reshape(-1)
-    nats += math.fsum(run.nats(flat[where]).sum() for run, where in stages)
+    nats += math.fsum(run.nats(flat[where]).sum() for run, where in pieces)
     return (max(0.0, nats) if whole else nats) / LN2
 
 
-def _stages(pair: Pair, sample: Sample, labels: np.ndarray | None) -> tuple[float, Iterator[Stage]]:
+def _pieces(
+    pair: Pair, sample: Sample, labels: np.ndarray | None
+) -> tuple[float, Iterator[RunPiece]]:
     """The nats of NML's statistic, and the runs that measure the values."""
     if labels is not None or pair.predictor.is_conditioned:
         return 0.0, runs.conditioned(pair, sample.size, sample.whole, labels)

@@ -58,7 +58,7 @@ class Predictor(Protocol):
         ...
 
 
-class Prediction:
+class NextLaw:
     """One prediction as constriction takes it. The symbol after the last bin is the escape."""
 
     def __init__(self, predictor: Any) -> None:
@@ -134,7 +134,7 @@ def _rows() -> Any:
 
 def _table(probabilities: Any, count: int) -> np.ndarray:
     """A row for each of `count` values, checked first: constriction would stop halfway."""
-    table = np.asarray(probabilities)
+    table: Any = np.asarray(probabilities)
     columns = table.shape[-1] if table.ndim else 0
     if not 0 < columns <= MAX_BINS or table.size != count * columns:
         raise ValueError(
@@ -143,17 +143,24 @@ def _table(probabilities: Any, count: int) -> np.ndarray:
         )
     dtype = np.float32 if table.dtype in (np.float16, np.float32) else np.float64
     table = np.ascontiguousarray(table, dtype).reshape(count, columns)
-    with np.errstate(all="ignore"):
-        sums, limits = table @ np.ones(columns, dtype), np.finfo(dtype)
-    # The margins leave room to scale a row to 2²⁴, and to add it up in another order.
-    least, most = limits.tiny * (1 << 26), limits.max / 4
-    if count and not (table.min() >= 0 and least < sums.min() and sums.max() < most):
-        row = int(np.argmin((table.min(axis=1) >= 0) & (least < sums) & (sums < most)))
+    # The margins leave room to scale a row to 2²⁴, and to add it up in any order.
+    least, most = np.finfo(dtype).tiny * (1 << 26), dtype(np.finfo(dtype).max / (4 * columns))
+    # As an unsigned integer, a negative float or a NaN is large. So one pass finds most faults.
+    bits = f"u{table.itemsize}"
+    if count and not table.view(bits).max() <= most.view(bits):
+        _require(((table >= 0) & (table <= most)).all(axis=1), table)
+    if count and not table[:, 0].min() > least:
+        _require(table @ np.ones(columns, dtype) > least, table)
+    return table
+
+
+def _require(is_sound: np.ndarray, table: np.ndarray) -> None:
+    if not is_sound.all():
+        row = int(is_sound.argmin())
         raise ValueError(
             f"probabilities must be finite, not negative and not all zero, unlike row {row:,}:"
             f" {table[row]}"
         )
-    return table
 
 
 @functools.lru_cache
@@ -162,7 +169,7 @@ def _digits(size: int) -> list[tuple[int, int]]:
     digits, shift = [], (size - 1).bit_length()
     while shift:
         shift, above = max(shift - _DIGIT_BITS, 0), shift
-        is_top = (size - 1) >> above == 0
+        is_top = ((size - 1) >> above) == 0
         digits.append((shift, ((size - 1) >> shift) + 1 if is_top else 1 << (above - shift)))
     return digits
 
@@ -186,7 +193,7 @@ class Encoder:
             values = values.reshape(-1).tolist()
         for value in values if isinstance(values, Iterable) else [values]:
             number = operator.index(bool(value) if isinstance(value, np.bool) else value)
-            self.encode_under(Prediction(self.predictor), number)
+            self.encode_under(NextLaw(self.predictor), number)
 
     def finish(self) -> bytes:
         """The payload for all values so far."""
@@ -207,7 +214,7 @@ class Encoder:
         if table.shape[1] > 1:
             self._coder.encode(symbols.astype(np.int32, copy=False), _rows(), table)
 
-    def encode_under(self, prediction: Prediction, value: int) -> None:
+    def encode_under(self, prediction: NextLaw, value: int) -> None:
         """Code one value, and update the predictor that made the prediction."""
         folded = _folded(value)
         if folded.bit_length() > _MAX_ESCAPE_BITS:
@@ -257,7 +264,7 @@ class Decoder:
             return values[0] if count is None else values
         if count is not None:
             return [self.decode() for _ in range(count)]
-        prediction = Prediction(self.predictor)
+        prediction = NextLaw(self.predictor)
         index = self._decode_under(prediction.model)
         if index == prediction.escape:
             top = (1 << self._decode_uniform(_MAX_ESCAPE_BITS + 1)) >> 1

@@ -56,12 +56,12 @@ def narrow(coder: Coder, buffer: np.ndarray, start: int, stop: int) -> Coder:
     width, position = stop - start, coder.position
     while width < NARROWEST:
         if coder.decoding:
-            low = low << 16 | _byte(buffer, position) << 8 | _byte(buffer, position + 1)
+            low = (low << 16) | (_byte(buffer, position) << 8) | _byte(buffer, position + 1)
         else:
             if low >> WINDOW_BITS:
                 carry(buffer, position)
-            buffer[position] = low >> (NARROWEST_BITS + 8) & 0xFF
-            buffer[position + 1] = low >> NARROWEST_BITS & 0xFF
+            buffer[position] = (low >> (NARROWEST_BITS + 8)) & 0xFF
+            buffer[position + 1] = (low >> NARROWEST_BITS) & 0xFF
             low = (low & (NARROWEST - 1)) << 16
         width <<= 16
         position += 2
@@ -81,9 +81,9 @@ def code_scaled(coder: Coder, buffer: np.ndarray, chance: int, bit: int) -> tupl
     It has no branch on the bit, which no processor could foresee.
     """
     high, low = coder.width >> _HALF_BITS, coder.width & (1 << _HALF_BITS) - 1
-    split = (high * chance >> _CHANCE_BITS - _HALF_BITS) + (low * chance >> _CHANCE_BITS) + 1
+    split = ((high * chance) >> (_CHANCE_BITS - _HALF_BITS)) + ((low * chance) >> _CHANCE_BITS) + 1
     # All ones, or zero. A shift by 63 would do, but LLVM would see a branch in that.
-    clear = split - 1 - coder.low >> WINDOW_BITS if coder.decoding else bit - 1
+    clear = (split - 1 - coder.low) >> WINDOW_BITS if coder.decoding else bit - 1
     width = (split ^ clear) + (coder.width + 1 & clear)  # `split`, or the rest
     start = split & clear
     return narrow(coder, buffer, start, start + width), clear + 1
@@ -112,8 +112,8 @@ def code_plain_bits(coder: Coder, buffer: np.ndarray, count: int, bits: int) -> 
     """Code the lowest `count` of `bits`, highest first, at one bit each."""
     coded = 0
     for place in range(count - 1, -1, -1):
-        coder, is_set = code_bit(coder, buffer, 0.5, bits >> place & 1 == 1)
-        coded = coded << 1 | int(is_set)
+        coder, is_set = code_bit(coder, buffer, 0.5, (bits >> place) & 1 == 1)
+        coded = (coded << 1) | int(is_set)
     return coder, coded
 
 
@@ -123,7 +123,7 @@ def _top_place(number: int) -> int:
     if number == 0:
         return 64
     place = 63
-    while number >> place & 1 == 0:
+    while (number >> place) & 1 == 0:
         place -= 1
     return place
 
@@ -136,24 +136,24 @@ def code_natural(coder: Coder, buffer: np.ndarray, natural: int) -> tuple[Coder,
     length = _top_place(number) + 1
     digits = 0
     while digits < _LONGEST_LENGTH_CODE:
-        coder, is_longer = code_plain_bits(coder, buffer, 1, int(length >> digits > 1))
+        coder, is_longer = code_plain_bits(coder, buffer, 1, int((length >> digits) > 1))
         if not is_longer:
             break
         digits += 1
     else:
         coder, _ = code_plain_bits(coder, buffer, 1, 0)
     coder, rest = code_plain_bits(coder, buffer, digits, length)
-    top = min((1 << digits | rest) - 1, 64)
+    top = min(((1 << digits) | rest) - 1, 64)
     coder, rest = code_plain_bits(coder, buffer, top, number)
-    number = 1 << top | rest if top < 64 else rest
+    number = (1 << top) | rest if top < 64 else rest
     return coder, _INT64_MAX if number == ~_INT64_MAX else number - 1
 
 
 @shared
 def code_integer(coder: Coder, buffer: np.ndarray, signed: bool, value: int) -> tuple[Coder, int]:
     """Code any 64-bit integer. Signed ones are first folded as 0, −1, 1, −2, …"""
-    coder, natural = code_natural(coder, buffer, value << 1 ^ value >> 63 if signed else value)
-    return coder, (natural >> 1 & _INT64_MAX) ^ -(natural & 1) if signed else natural
+    coder, natural = code_natural(coder, buffer, (value << 1) ^ (value >> 63) if signed else value)
+    return coder, ((natural >> 1) & _INT64_MAX) ^ -(natural & 1) if signed else natural
 
 
 def integer_bits(signed: bool, value: int) -> int:

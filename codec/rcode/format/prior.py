@@ -14,7 +14,7 @@ from rcode.format import supplied, wire
 from rcode.format.models.named import blocks, fields
 from rcode.format.models.named.setup import Setup
 from rcode.theory import runs
-from rcode.theory.contexts import Contexts
+from rcode.theory.contexts import ContextMemory
 from rcode.theory.families.base import Family
 from rcode.theory.pair import Pair
 from rcode.theory.predictors.base import SymbolRule
@@ -114,7 +114,10 @@ class Prior:
         return self._trained(self.pair.family)
 
     def _trained(self, family: Family) -> runs.Run:
-        pair, contexts = self.pair._replace(family=family), Contexts(Setup.of(self.pair).order or 0)
+        pair, contexts = (
+            self.pair._replace(family=family),
+            ContextMemory(Setup.of(self.pair).order or 0),
+        )
         run, entries = runs.conditioned_run(pair, self.seen, True, contexts), self._entries
         values, counts = entries["value"], entries["count"]
         if has_symbols(self.pair, self.seen) and not isinstance(run.rule, SymbolRule):

@@ -13,6 +13,7 @@ _RULES = {
     Model.MIXING: "a logistic mix of Jeffreys, last-step and other predictors (in neither paper)",
     Model.EDGES: _FORGETTING_KT,
     Model.REGIONS: _FORGETTING_KT,
+    Model.CSR: "the default level's, for each of its parts",
     Model.PRIMED: "its prior's predictor",
 }
 

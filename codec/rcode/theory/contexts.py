@@ -13,6 +13,7 @@ from rcode.kernels import jit
 from rcode.kernels.records import shared_inline
 
 MAX_ROWS = 1 << 26  # 2 GB
+SINGLE_ROW = 1  # kept for a sequence that has one context
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _NO_LABELS = np.empty(0, np.int64)
@@ -22,7 +23,7 @@ _PROCESS_SALT = secrets.randbits(63)
 
 
 class ContextTable(NamedTuple):
-    """The arrays of `Contexts`, as kernels take them."""
+    """The arrays of `ContextMemory`, as kernels take them."""
 
     places: np.ndarray  # open addressing: a key and its row, which is 0 in a free place
     rows: np.ndarray
@@ -76,7 +77,7 @@ def next_row(table: ContextTable, index: int) -> int:
     if len(table.labels):
         return _row_of(table, table.labels[index])
     if not len(table.recent):
-        return 1
+        return SINGLE_ROW
     key = np.uint64(0)
     for lag in range(len(table.recent)):
         key = _mixed(key, np.uint64(table.recent[lag]))
@@ -106,21 +107,23 @@ def _move(old: np.ndarray, new: np.ndarray, salt: int) -> None:
             new[place, 0], new[place, 1] = old[index, 0], old[index, 1]
 
 
-class Contexts:
+class ContextMemory:
     """The contexts of one sequence: its `labels`, the `order` values before, or just one."""
 
     def __init__(self, order: int = 0, labels: np.ndarray = _NO_LABELS) -> None:
         self._is_single = not (order or labels.size)
         self._labels = labels
-        # Row 1 is kept for the single context.
         used, recent = np.array([0, 2, _PROCESS_SALT]), np.zeros(order, np.int64)
         self.table = ContextTable(
             np.zeros((1, 2), np.int64), np.zeros((2, 4)), used, recent, _NO_LABELS
         )
 
-    def copy(self) -> "Contexts":
+    def copy(self) -> "ContextMemory":
         twin = copy.copy(self)
-        twin.table = ContextTable(*(array.copy() for array in self.table))
+        places, rows, used, recent, labels = self.table
+        twin.table = ContextTable(
+            places.copy(), rows[: used[_ROWS]].copy(), used.copy(), recent.copy(), labels
+        )
         return twin
 
     def for_next(self, count: int, rows_each: int = 0) -> ContextTable:
@@ -135,7 +138,7 @@ class Contexts:
         """The row of each key, with room for `rows_each` more."""
         self._reserve(keys.size, rows_each)
         if self._is_single:
-            return np.ones(keys.size, np.int64)
+            return np.full(keys.size, SINGLE_ROW)
         return _rows_of_labels(self.table._replace(labels=keys.astype(np.int64)))
 
     def check_size(self) -> None:

@@ -44,7 +44,9 @@ class Histogram:
         if self.values.dtype.kind == "f" or _span(self.values) >= _COUNTED_SPAN:
             return np.searchsorted(self.values, flat)
         table = np.zeros(_span(self.values) + 1, np.int64)
-        table[np.subtract(self.values, self.values[0], dtype=np.int64)] = range(self.values.size)
+        table[np.subtract(self.values, self.values[0], dtype=np.int64)] = np.arange(
+            self.values.size
+        )
         return table[np.subtract(flat, self.values[0], dtype=np.int64)]
 
     def of_symbols(self, symbols: int) -> np.ndarray:

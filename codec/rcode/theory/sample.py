@@ -21,7 +21,7 @@ _SEARCH_STEPS = 24  # narrows the range of a search by 10⁵
 
 
 @dataclasses.dataclass(frozen=True)
-class _Member(Record):
+class _FixedMean(Record):
     """The rule that predicts with the member that has the law's mean."""
 
     family: Any
@@ -32,7 +32,7 @@ class _Member(Record):
 
 @jit.kernel
 def _nats_under(
-    rule: _Member,
+    rule: _FixedMean,
     means: np.ndarray,
     members: np.ndarray,
     values: np.ndarray,
@@ -149,7 +149,7 @@ class Sample:
     def nats_under(self, family: Scalar, means: np.ndarray) -> np.ndarray:
         """−ln p(values | μ) in each context."""
         _, _, members, values, counts = self.groups
-        return _nats_under(_Member(family), means, members, values, counts, self.whole)
+        return _nats_under(_FixedMean(family), means, members, values, counts, self.whole)
 
     def ideal_nats(self, family: Any) -> float:
         """−ln p(values | θ̂), for the core of a family, with a θ̂ for each context."""

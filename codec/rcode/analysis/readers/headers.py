@@ -16,7 +16,7 @@ LEAST_STEPS = 4  # equal steps in a row of years, or down a column of indices, t
 _INDEX_NAME = re.compile(r"(.*[_. ])?id|index|year|date|datetime|timestamp", re.IGNORECASE)
 
 
-class Header(NamedTuple):
+class TableHeader(NamedTuple):
     at: int
     names: list[str]
     is_full: bool  # or else it lacks the first name
@@ -26,7 +26,7 @@ class Header(NamedTuple):
         return [self.names[at] for at in columns.numeric if is_number(self.names[at])]
 
 
-def find_header(lines: Lines, start: int, columns: Columns) -> Header | None:
+def find_header(lines: Lines, start: int, columns: Columns) -> TableHeader | None:
     """The line that names the columns. Raises ValueError if a damaged row lies above `start`."""
     above = [_as_header(lines, at, columns) for at in range(max(start - HEADER_LINES, 0), start)]
     fitting = [header for header in above if header]
@@ -60,7 +60,7 @@ def _has_data(row: list[str], columns: Columns) -> bool:
     return any(map(DAMAGED_NUMBER.search if len(columns.numeric) == 1 else is_number, found))
 
 
-def _as_header(lines: Lines, at: int, columns: Columns) -> Header | None:
+def _as_header(lines: Lines, at: int, columns: Columns) -> TableHeader | None:
     """A line as the header, if it could be. R leaves out the name of its row names."""
     line, width = lines.texts[at], columns.width
     row = columns.split(line.lstrip("#% ") if is_comment(line) else line)
@@ -69,20 +69,20 @@ def _as_header(lines: Lines, at: int, columns: Columns) -> Header | None:
     named = sum(any(map(str.isalnum, cell)) for cell in row)
     least_named = max(len(columns.numeric) / 2, 2 if width > 2 else 1)  # a padded title has one
     if len(row) == width and named >= least_named:
-        return Header(at, row, True)
+        return TableHeader(at, row, True)
     is_title = width == 2 and (columns.dialect.separator != "," or is_comment(line))
     if len(row) == named == columns.width - 1 > 0 and not is_title:
-        return Header(at, ["", *row], False)
+        return TableHeader(at, ["", *row], False)
     return None
 
 
-def _header_of_numbers(lines: Lines, at: int, columns: Columns) -> Header | None:
+def _header_of_numbers(lines: Lines, at: int, columns: Columns) -> TableHeader | None:
     """The first row, if it is years or pandas' column numbers, or has an empty corner."""
     first, second = map(columns.split, (list(lines.texts[at : at + 2]) * 2)[:2])
     numbered = first[1:] == [str(number) for number in range(columns.width - 1)]
     cornered = not first[0] and second[0] and (numbered or 0 not in columns.numeric)
     stepped = _in_steps(first[1:]) and not _in_steps(second[1:])
-    return Header(at, first, True) if cornered or stepped else None
+    return TableHeader(at, first, True) if cornered or stepped else None
 
 
 def _rises(row: list[str]) -> bool:
@@ -97,7 +97,7 @@ def _in_steps(row: list[str]) -> bool:
     return len(steps) == 1 and steps.pop() > 0
 
 
-def is_index(body: Lines, columns: Columns, header: Header | None) -> bool:
+def is_index(body: Lines, columns: Columns, header: TableHeader | None) -> bool:
     """Whether the first column, though numeric, only names or numbers the rows."""
     if columns.numeric[0] or len(columns.numeric) == 1:
         return False

@@ -13,12 +13,13 @@ from rcode.kernels import jit
 from rcode.kernels.records import shared, shared_inline
 from rcode.theory import cells, contexts, laws, quadrature
 from rcode.theory.cells import Cell
-from rcode.theory.contexts import Contexts, ContextTable
+from rcode.theory.contexts import ContextMemory, ContextTable
 from rcode.theory.laws import Law
 from rcode.theory.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
 from rcode.theory.predictors.base import FORGOTTEN, NumberRule
 
 # A context's row: how many values came, their sum, and what rounding has lost of that sum.
+Tally = tuple[float, float, float]
 _SEEN, _TOTAL, _LOST = range(3)
 _BELOW_ONE = 1 - 1 / (1 << 48)
 _TWO_TO_64 = float(1 << 64)
@@ -29,16 +30,26 @@ _SPELLED_LENGTHS = 32  # the bit lengths that a forecast of a first value lists
 
 
 @shared_inline
-def _learn(family: Any, rows: np.ndarray, row: int, discount: float, x: float) -> None:
+def _load(rows: np.ndarray, row: int) -> Tally:
+    return rows[row, _SEEN], rows[row, _TOTAL], rows[row, _LOST]
+
+
+@shared_inline
+def _store(rows: np.ndarray, row: int, tally: Tally) -> None:
+    rows[row, _SEEN], rows[row, _TOTAL], rows[row, _LOST] = tally
+
+
+@shared_inline
+def _tallied(family: Any, tally: Tally, discount: float, x: float) -> Tally:
     """Kahan's summation: a plain sum past 2⁵³ would drift away from a narrow law."""
-    seen, total, lost = rows[row, _SEEN], rows[row, _TOTAL], rows[row, _LOST]
-    if discount < 1:
-        seen, total, lost = seen * discount, total * discount, 0.0
-    gain = x + lost
-    seen, total, lost = seen + 1, total + gain, gain - ((total + gain) - total)
-    if discount < 1:  # rounding must not lift the mean above the family's greatest
-        total = min(total, seen * family.highest() * _BELOW_ONE) if abs(total) > FORGOTTEN else 0.0
-    rows[row, _SEEN], rows[row, _TOTAL], rows[row, _LOST] = seen, total, lost
+    seen, total, lost = tally
+    if discount == 1:
+        gain = x + lost
+        return seen + 1, total + gain, gain - ((total + gain) - total)
+    seen, total = seen * discount + 1, total * discount + x
+    # Rounding must not lift the mean above the family's greatest.
+    most = seen * family.highest() * _BELOW_ONE
+    return seen, min(total, most) if abs(total) > FORGOTTEN else 0.0, 0.0
 
 
 @jit.kernel
@@ -52,11 +63,17 @@ def _code(
 ) -> Coder:
     scratch = np.empty(laws.SCRATCH_SIZE)
     signed, rows = rule.family.signed, table.rows
+    # The single context's tally stays in registers, which makes encoding a half quicker.
+    has_contexts, row = len(table.labels) + len(table.recent) > 0, contexts.SINGLE_ROW
+    tally = _load(rows, row)
     for index in range(len(values)):
         if serial.is_spent(coder, buffer):
             break
-        row = contexts.next_row(table, index)
-        seen, total = rows[row, _SEEN], rows[row, _TOTAL]
+        if has_contexts:
+            _store(rows, row, tally)
+            row = contexts.next_row(table, index)
+            tally = _load(rows, row)
+        seen, total, _ = tally
         if seen == 0 and rule.opens_spelled:
             coder, value = serial.code_integer(coder, buffer, signed, values[index])
         else:
@@ -64,10 +81,11 @@ def _code(
                 coder, buffer, rule, seen, total, values[index], scratch
             )
         values[index] = value
-        _learn(
-            rule.family, rows, row, discount, value if signed or value >= 0 else value + _TWO_TO_64
-        )
-        contexts.remember(table, value)
+        x = value if signed or value >= 0 else value + _TWO_TO_64
+        tally = _tallied(rule.family, tally, discount, x)
+        if has_contexts:
+            contexts.remember(table, value)
+    _store(rows, row, tally)
     return coder
 
 
@@ -87,7 +105,7 @@ def _measure(
                 nats[index] = -rule.log_density(law, x)
             elif law.first < law.last:
                 nats[index] = -rule.family.log_mass(rule, law, x, scratch)
-        _learn(rule.family, rows, row, discount, x)
+        _store(rows, row, _tallied(rule.family, _load(rows, row), discount, x))
         contexts.remember(table, laws.whole(x))
     return nats
 
@@ -182,11 +200,11 @@ class NumberRun:
         rule: NumberRule,
         whole: bool,
         seen: float = 0.0,
-        contexts: Contexts | None = None,
+        contexts: ContextMemory | None = None,
         discount: float = 1.0,
     ) -> None:
         self.rule = rule
-        self.contexts = contexts or Contexts()
+        self.contexts = contexts or ContextMemory()
         self._whole = whole
         self._discount = discount
         self._single[_SEEN] = seen
@@ -217,7 +235,7 @@ class NumberRun:
 
     @property
     def _single(self) -> np.ndarray:
-        return self.contexts.table.rows[1]
+        return self.contexts.table.rows[contexts.SINGLE_ROW]
 
     @property
     def spells_next(self) -> bool:

@@ -14,7 +14,7 @@ from rcode.coders.serial import Coder
 from rcode.coders.stream import Stream
 from rcode.kernels import jit
 from rcode.theory import contexts
-from rcode.theory.contexts import Contexts, ContextTable
+from rcode.theory.contexts import ContextMemory, ContextTable
 from rcode.theory.predictors import catalog  # noqa: F401  (the kernels depend on every rule)
 from rcode.theory.predictors.base import FORGOTTEN, SymbolRule
 
@@ -154,7 +154,7 @@ class TrieRun:
 
     dtype = np.int64  # of what `code` takes
 
-    def __init__(self, rule: SymbolRule, contexts: Contexts, discount: float) -> None:
+    def __init__(self, rule: SymbolRule, contexts: ContextMemory, discount: float) -> None:
         self.rule = rule
         self.contexts = contexts
         self._discount = discount

@@ -20,7 +20,7 @@ from rcode.theory.predictors import nml
 from rcode.theory.predictors.base import NumberRule
 from rcode.theory.predictors.catalog import PREDICTORS
 from rcode.theory.predictors.numbers import NumberRun
-from rcode.theory.runs import Stage
+from rcode.theory.runs import RunPiece
 
 # Under a costly rule a payload is padded to this density, so that a tiny one cannot take hours.
 COSTLY_VALUES_PER_BYTE = 64
@@ -34,13 +34,13 @@ class Written(NamedTuple):
 def write(pair: Pair, values: np.ndarray, labels: np.ndarray | None = None) -> Written:
     stream = Stream()
     pair = Pair(*(fields.code(stream, choice) for choice in pair))
-    return write_values(stream, _stages(stream, pair, values, labels), values)
+    return write_values(stream, _pieces(stream, pair, values, labels), values)
 
 
 def read(setup: Setup, data: memoryview, out: np.ndarray, labels: np.ndarray | None = None) -> None:
     stream = Stream(data)
     with refusing_bad_parameters():
-        read_values(stream, _stages(stream, read_pair(setup, stream), out, labels), out)
+        read_values(stream, _pieces(stream, read_pair(setup, stream), out, labels), out)
 
 
 @contextlib.contextmanager
@@ -64,9 +64,9 @@ def read_pair(setup: Setup, stream: Stream) -> Pair:
     return pair
 
 
-def write_values(stream: Stream, stages: Iterable[Stage], values: np.ndarray) -> Written:
+def write_values(stream: Stream, pieces: Iterable[RunPiece], values: np.ndarray) -> Written:
     flat, costly = values.reshape(-1), 0
-    for run, where in stages:
+    for run, where in pieces:
         chunk = flat[where].astype(run.dtype)
         costly += chunk.size * _is_costly(run)
         stream.prepare(chunk.size)
@@ -75,11 +75,11 @@ def write_values(stream: Stream, stages: Iterable[Stage], values: np.ndarray) ->
     return Written(stream.finish().ljust(least, b"\0"), max(stream.bits, 8 * least))
 
 
-def read_values(stream: Stream, stages: Iterable[Stage], out: np.ndarray) -> None:
+def read_values(stream: Stream, pieces: Iterable[RunPiece], out: np.ndarray) -> None:
     if out.dtype.kind not in "biu":
         raise FormatError(f"the data is damaged: a named family cannot code {out.dtype}")
     flat, costly = out.reshape(-1), 0
-    for run, where in stages:
+    for run, where in pieces:
         chunk = np.zeros(flat[where].size, run.dtype)
         costly += chunk.size * _is_costly(run)
         if stream.buffer.size < costly // COSTLY_VALUES_PER_BYTE:
@@ -95,9 +95,9 @@ def _is_costly(run: runs.Run) -> bool:
     return isinstance(run.rule, NumberRule) and run.rule.is_costly()
 
 
-def _stages(
+def _pieces(
     stream: Stream, pair: Pair, values: np.ndarray, labels: np.ndarray | None
-) -> Iterator[Stage]:
+) -> Iterator[RunPiece]:
     """Code whatever comes before the values, of which a decoder knows only the number."""
     if labels is not None or pair.predictor.is_conditioned:
         return runs.conditioned(pair, values.size, True, labels)

@@ -37,4 +37,7 @@ def read(payload: memoryview, out: np.ndarray) -> None:
 
 
 def describe(payload: memoryview) -> str:
-    return "gaps (row and column classes)" if wire.Reader(payload).varint() else "gaps"
+    reader = wire.Reader(payload)
+    flags, _, _ = (reader.varint() for _ in range(3))
+    *_, gaps = (catalog.describe_nested(reader) for _ in range(flags.bit_count() + 1))
+    return f"gaps{' (row and column classes)' if flags else ''}, {gaps}"
