@@ -42,8 +42,8 @@ def by_zlib(plain, level=6, window=15, memory=8, strategy=0, flush=zlib.Z_NO_FLU
     return b"".join(parts) + packer.flush()
 
 
-def by_gzip(plain, level):
-    return subprocess.run(["gzip", f"-{level}"], input=plain, capture_output=True).stdout[10:-8]
+def by_gzip(plain, option):
+    return subprocess.run(["gzip", f"-{option}"], input=plain, capture_output=True).stdout[10:-8]
 
 
 def by_zlib_ng(plain, level):

@@ -3,6 +3,7 @@
 import contextlib
 import random
 import shutil
+import sys
 import zlib
 
 import imagecodecs
@@ -42,11 +43,11 @@ def test_zlib_costs_under_a_hundredth_with_any_settings(seed):
     assert deflate_cost(by_zlib(plain, **settings), plain) < 0.01, settings
 
 
-@pytest.mark.skipif(not shutil.which("gzip"), reason="needs gzip")
-@pytest.mark.parametrize("level", [1, 3, 6, 9])
-def test_gnu_gzip_costs_under_a_hundredth(level):
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gzip"), reason="needs GNU gzip")
+@pytest.mark.parametrize("option", [1, 3, 6, 9, "-rsyncable"])
+def test_gnu_gzip_costs_under_a_hundredth(option):
     for plain in PLAINS:
-        assert deflate_cost(packed.by_gzip(plain, level), plain) < 0.01
+        assert deflate_cost(packed.by_gzip(plain, option), plain) < 0.01
 
 
 @pytest.mark.parametrize("level", range(1, 10))

@@ -111,9 +111,16 @@ def _rebuild(parse: Parse, batch: Batch) -> Rebuilt | None:
     parse = parse._replace(blocks=_described(parse.blocks, batch)) if len(parse.blocks) else parse
     chosen, fits = writers.likeliest(parse, batch, sampling=True)
     rebuilt = deflate.write(DeflatePlan(chosen, parse), batch)
-    if fits and rebuilt and len(rebuilt.corrections) > _USUAL_COST * len(rebuilt.packed) + 8:
-        # The sample could not tell two writers apart.
-        better, _ = writers.likeliest(parse, batch, sampling=False)
-        if better != chosen:
-            return deflate.write(DeflatePlan(better, parse), batch)
-    return rebuilt
+    if not rebuilt or len(rebuilt.corrections) <= _USUAL_COST * len(rebuilt.packed) + 8:
+        return rebuilt
+    plans = []
+    # The sample may not have told two writers apart.
+    if fits and (better := writers.likeliest(parse, batch, sampling=False)[0]) != chosen:
+        plans.append(DeflatePlan(better, parse))
+    # gzip --rsyncable pads with empty blocks as a flush does, but looks past them.
+    if (is_flushed := parse.blocks["extent"] == deflate.FLUSHED).any():
+        counted = parse.blocks.copy()
+        counted["extent"][is_flushed] = deflate.COUNTED
+        plans.append(DeflatePlan(chosen, parse._replace(blocks=counted)))
+    others = filter(None, (deflate.write(plan, batch) for plan in plans))
+    return min([rebuilt, *others], key=lambda option: len(option.corrections))
