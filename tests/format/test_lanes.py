@@ -5,9 +5,12 @@ import math
 import numpy as np
 import pytest
 
+import lanes_reference
+import rcode
 from rcode import FormatError
 from rcode.encoder.lanes import regression
-from rcode.format import wire
+from rcode.format import catalog, wire
+from rcode.format.catalog import Model
 from rcode.format.models.lanes import layout, machine
 from rcode.format.models.lanes import recipe as recipes
 from rcode.format.models.lanes.recipe import (
@@ -21,6 +24,7 @@ from rcode.format.models.lanes.recipe import (
     Tokens,
     Walk,
 )
+from specimens import frozen
 
 
 def random_recipe(rng, size, binary):
@@ -128,3 +132,29 @@ def test_stepwise_regression_agrees_with_least_squares():
     assert order.tolist() == [5, 2]
     assert coefficients[order] == pytest.approx(expected, rel=1e-4)
     assert np.count_nonzero(coefficients) == 2
+
+
+def test_a_plain_decoder_from_the_format_page_reads_the_frozen_files():
+    parts = {}
+
+    def keep(model, payload, values):
+        if model == Model.LANES and values.size <= 40_000:
+            parts[bytes(payload)] = values.copy()
+
+    with catalog.watching(keep):
+        for blob in (frozen("default-*") | frozen("model-lanes")).values():
+            rcode.decompress(blob, threads=1)
+    assert len(parts) > 20
+    for payload, values in parts.items():
+        assert np.array_equal(
+            lanes_reference.decode(payload, values.size, values.dtype), values.ravel()
+        )
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "i8"])
+def test_the_plain_decoder_follows_any_recipe(dtype):
+    for seed in range(12):
+        rng = np.random.default_rng([seed, ord(dtype[-1])])
+        recipe, values = random_recipe(rng, 700, dtype == "?"), random_values(rng, 700, dtype)
+        payload = recipes.write(recipe) + machine.encode(recipe, values).data
+        assert np.array_equal(lanes_reference.decode(payload, values.size, dtype), values), recipe

@@ -4,10 +4,13 @@ import numpy as np
 
 from rcode.encoder import lags, sampling
 from rcode.format.models.mixing import recipe
+from rcode.format.models.mixing.grid import arranged
 from rcode.format.models.mixing.header import MixingPlan
 from rcode.format.models.mixing.links import MAX_WIDTH
 
-_LONG_ROW = 4096  # rows this long may be series of their own
+_SERIES_ROW = 1024  # rows this long may be series of their own
+_LONG_PERIOD = 4096
+_LARGE_IMAGE = 2**15
 _MANY_ROWS = 32
 _PERIODS_IN_BLOCK = 256
 _MAX_MOVED_AXES = 3
@@ -36,7 +39,7 @@ def plans_for(indexes: np.ndarray, top: int) -> list[MixingPlan]:
             plans += [
                 MixingPlan(name, order) for order in (narrow if linked and narrow else orders)
             ]
-    if indexes.ndim == 1 or indexes.shape[-1] >= _LONG_ROW:
+    if indexes.ndim == 1 or indexes.shape[-1] >= _SERIES_ROW:
         names = ["periodic", *grids, "symbols"] if top > 1 else grids
         periodic = [MixingPlan(name, (), both) for both in _periods(indexes) for name in names]
         plans = plans[:1] + periodic + plans[1:] if indexes.ndim == 1 else plans + periodic
@@ -58,8 +61,17 @@ def _recipes_for(indexes: np.ndarray, top: int) -> tuple[list[str], list[str]]:
     if indexes.ndim > 1:
         # Where there are many rows, a series would gain nothing but a sample's luck.
         many_rows = _MANY_ROWS <= indexes.shape[-1] <= indexes.size // _MANY_ROWS
-        series = ["symbols", "mask"] if many_rows else [*series, "mask"]
+        labels = "label-volume" if indexes.ndim > 2 else "mask"
+        series = [labels, "symbols"] if many_rows else [*series, labels]
     return series, grids
+
+
+def refined(plan: MixingPlan, indexes: np.ndarray) -> MixingPlan:
+    """A richer recipe of the same kind, which needs more values to learn than a sample has."""
+    is_image = indexes.size >= _LARGE_IMAGE and arranged(indexes, plan).shape[-1] >= _MANY_ROWS
+    if plan.recipe == "reading-image" and is_image and not plan.periods:
+        return plan._replace(recipe="reading-plane")
+    return plan
 
 
 def plans_for_bytes(data: np.ndarray) -> list[MixingPlan]:
@@ -68,7 +80,7 @@ def plans_for_bytes(data: np.ndarray) -> list[MixingPlan]:
 
 def _periods(array: np.ndarray) -> list[tuple[int, int]]:
     """Those that are short enough for a sample to hold several, each with a multiple."""
-    longest = min(max(array.size // _PERIODS_IN_BLOCK, _LONG_ROW), array.shape[-1] // 2)
+    longest = min(max(array.size // _PERIODS_IN_BLOCK, _LONG_PERIOD), array.shape[-1] // 2)
     found: dict[int, int] = {}
     for of_changes in (False, True):
         if period := lags.period_of(array.reshape(-1), _EFFORT, of_changes):

@@ -51,7 +51,8 @@ def encode_values(values: np.ndarray) -> Coded:
     likely = plans.plans_for(indexes, top) if top else [MixingPlan("empty")]
     if (roles == MIRRORED).any():
         likely = [plan for plan in likely if not plan.order and not plan.periods]
-    header = MixingHeader(_best(likely, indexes, top, roles), top, least, markers)
+    plan = plans.refined(_best(likely, indexes, top, roles), indexes)
+    header = MixingHeader(plan, top, least, markers)
     if roles.size:
         layer = mixing.write(MixingHeader(MixingPlan("mask"), int(roles.max())), roles)
         header = header._replace(roles=layer)

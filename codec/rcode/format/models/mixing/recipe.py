@@ -17,7 +17,7 @@ from rcode.errors import FormatError
 STANDARD = (
     *("empty", "bytes", "records", "bit-series", "bit-image", "bit-volume", "bit-table", "mask"),
     *("count-series", "count-image", "count-table", "reading-series", "reading-image"),
-    *("skewed-series", "skewed-table", "symbols", "periodic"),
+    *("skewed-series", "skewed-table", "symbols", "periodic", "reading-plane", "label-volume"),
 )
 
 _MAX_LINES = {
