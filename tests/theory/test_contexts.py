@@ -199,3 +199,10 @@ def test_the_command_codes_text_as_a_markov_source(tmp_path):
     said = CliRunner().invoke(command, ["report", *model, str(path)]).stdout
     assert f"{len(blob)} bytes" in said
     assert "each context of the 2 values before" in said
+
+
+def test_a_mapping_takes_an_order_but_no_labels():
+    blob = rcode.compress({"counts": COUNTS}, family="poisson", order=1)
+    np.testing.assert_array_equal(rcode.decompress(blob)["counts"], COUNTS)
+    with pytest.raises(TypeError, match="one dense array"):
+        rcode.compress({"counts": COUNTS}, family="poisson", context=LABELS)

@@ -102,10 +102,15 @@ def _verdict(report: Figures) -> Iterator[str]:
         yield "Real values have densities, not code lengths: only differences between them count."
     else:
         yield from _of_family(report) if report.family else _of_contexts(report)
+        if report.unmodelled_bits > _MUCH * report.coded_bits:
+            share = _percent(1 - report.unmodelled_bits / report.coded_bits)
+            yield f"The ideal is only for the {share} of the code that has a model."
         yield "An ideal is no limit on the file: a model with other contexts can go below it."
 
 
 def _of_contexts(report: Figures) -> Iterator[str]:
+    if report.iid_ideal_bits == 0:
+        yield "All the values are equal, so the file is little more than its frame."
     if not report.iid_ideal_bits:
         return
     saving = 1 - report.coded_bits / report.iid_ideal_bits

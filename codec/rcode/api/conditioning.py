@@ -60,7 +60,7 @@ class Conditions(NamedTuple):
         return None if self.context is None else supplied.Labels(self.context, shape)
 
     def settings(self, shape: tuple[int, ...] = ()) -> Settings:
-        """For one array of this shape, on one thread."""
+        """With a context, they serve one array of this shape, on one thread."""
         pair = self.pair()
         if isinstance(self.prior, Prior):
             return Settings(named=functools.partial(named.encode_primed, self.prior))

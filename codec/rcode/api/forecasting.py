@@ -142,6 +142,8 @@ class Forecaster:
             below, above = above, 16 * above
         while self._cdf(below) >= wanted:
             below, above = 16 * below, below
+        if max(-below, above) >= parameters.LARGEST:  # as in the far tails of a first value
+            return math.copysign(math.inf, above)
         while True:
             middle = (below + above) // 2 if self._whole else (below + above) / 2
             if middle in (below, above) or (not self._whole and above - below < _FINEST):

@@ -46,7 +46,8 @@ def compress(
     if context is None and order is None and discount is None and prior is None:
         write_data(data, parts.append, settings_for(level, family, predictor), threads)
     else:
-        _write_under(data, parts.append, level, family, predictor, order, discount, context, prior)
+        model = family, predictor, order, discount, context, prior
+        _write_under(model, data, _is_bytes_like(data), parts.append, level, threads)
     return b"".join(parts)
 
 
@@ -75,7 +76,7 @@ def save(
         if is_plain:
             _write_values(arr, write, settings_for(level, family, predictor), threads)
         else:
-            _write_under(gate.exact_array(arr), write, level, family, predictor, *conditions)
+            _write_under((family, predictor, *conditions), arr, False, write, level, threads)
 
 
 def settings_for(level: Level = "default", family: Any = None, predictor: Any = None) -> Settings:
@@ -96,11 +97,23 @@ def write_data(data: Any, write: writing.Write, settings: Settings, threads: int
         _write_values(data, write, settings, threads)
 
 
-def _write_under(data: Any, write: writing.Write, level: Level, *conditions: Any) -> None:
+def _write_under(
+    model: tuple[Any, ...],
+    data: Any,
+    is_bytes: bool,
+    write: writing.Write,
+    level: Level,
+    threads: int | None,
+) -> None:
     from rcode.api import conditioning
 
     check_level(level)
-    conditioning.write_data(data, _is_bytes_like(data), write, conditioning.Conditions(*conditions))
+    conditions = conditioning.Conditions(*model)
+    if not is_bytes and conditions.context is None and conditions.prior is None:
+        return _write_values(data, write, conditions.settings(), threads)
+    if sparse.is_sparse(data) or isinstance(data, Mapping):
+        raise TypeError("a context or a prior is for one dense array, or for bytes")
+    conditioning.write_data(data, is_bytes, write, conditions)
 
 
 def _is_bytes_like(data: Any) -> bool:

@@ -58,6 +58,8 @@ def _parse(choice: Any, kind: str, catalog: dict[str, Any]) -> Any:
         return choice
     if isinstance(choice, type) and choice in catalog.values():
         return choice()
+    if hasattr(choice, "predict"):
+        raise ValueError("a file names a built-in predictor; code with your own by rcode.Encoder")
     name, _, settings = str(choice).lower().partition(":")
     chosen = catalog.get(name.strip().replace("_", "-"))
     if chosen is None:
