@@ -21,10 +21,10 @@ _FROZEN = [
 ]
 
 
-def as_layout(data):
+def as_layout(data, block_bytes=2**17):
     """In short pieces, and even where plain bytes would be smaller."""
     with (
-        mock.patch.object(excerpts, "BLOCK_BYTES", 2**17),
+        mock.patch.object(excerpts, "BLOCK_BYTES", block_bytes),
         mock.patch.multiple(layout, SMALL_BLOCK_BYTES=0, CLEAR_WIN=99),
     ):
         return rcode.compress(data)
@@ -47,6 +47,12 @@ def of_layouts(by_model):
         as_layout,
     )
     yield "layout-text", zlib.compress(saved(np.savetxt, image, "%d")), as_layout
+
+    yield (
+        "frame-reordered",
+        delivered.hdf5({"X": delivered.cells(30, 200)}),
+        partial(as_layout, block_bytes=2**12),
+    )
 
     matrix = delivered.cells(9)
     for name, arrays in {

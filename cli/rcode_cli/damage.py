@@ -1,5 +1,6 @@
 """Damage, in words."""
 
+from rcode.format.container import reordered
 from rcode.format.container.salvage import Loss
 
 
@@ -11,6 +12,9 @@ def describe(loss: Loss) -> str:
         return f"{block}: nothing can be read of the frame at compressed byte {loss.offset:,}"
     if header.is_sparse:
         return f"{block}: lost a part of a sparse matrix"
+    if header.order:
+        lost = reordered.places(header.order, loss.start, loss.stop or header.nbytes)
+        return f"{block}: lost {' and '.join(_span('bytes', *span, 1) for span in lost)}"
     places = []
     if header.is_file:
         skip = len(header.npy_header)

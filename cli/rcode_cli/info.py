@@ -85,4 +85,6 @@ def _content(frame: FrameInfo) -> str:
         return f"sparse matrix: {frame.original_bytes:,} bytes of entries"
     if frame.kind == "bytes":
         return f"{frame.original_bytes:,} bytes"
+    if frame.kind == "reordered":
+        return f"{frame.original_bytes:,} bytes, coded in another order"
     return f"{frame.kind}: {frame.dtype}, shape {frame.shape}"

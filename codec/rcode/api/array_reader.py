@@ -45,7 +45,7 @@ class ArrayReader:
                 self._path = Path(os.fsdecode(file)).absolute()
             found = items.items(self._source)
             self._item = next(found)
-            if self._item.header.kind in (Kind.BYTES, Kind.MAPPING):
+            if self._item.header.kind in (Kind.BYTES, Kind.REORDERED, Kind.MAPPING):
                 raise ValueError("the file does not hold an array: use rcode.load or open")
             items.check_whole(self._item)
             if self._path:

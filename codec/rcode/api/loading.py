@@ -12,7 +12,7 @@ from rcode.api.files import File, flat_bytes, is_path, open_source, opened
 from rcode.api.lazy import LazyMapping, SharedSource
 from rcode.errors import FormatError, UnfinishedWarning
 from rcode.format import supplied, wire
-from rcode.format.container import items, matrices, npy, reading, salvage
+from rcode.format.container import items, matrices, npy, reading, reordered, salvage
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.items import Item
 from rcode.format.container.source import Source
@@ -70,7 +70,7 @@ def load(
         reads_all = is_path(file) or source.size is None
         found = items.items(source)
         first = next(found)
-        if first.header.kind == Kind.BYTES:
+        if first.header.is_file and not first.header.is_npy:
             data = decode_items(source, [first, *found], threads, max_bytes)
             warn_if_unfinished(source)
             return _load_bytes(data, max_bytes)
@@ -148,7 +148,8 @@ def _parts(source: Source, threads: int | None, max_bytes: int | None) -> Iterat
     for header in reading.headers(source):
         if header.is_file:  # streams through a pipe, where an array must first be measured
             blocks = reading.frame_blocks(source, header)
-            yield from _after(header.npy_header, reading.decode_blocks(source, blocks, threads))
+            content = _after(header.npy_header, reading.decode_blocks(source, blocks, threads))
+            yield from reordered.in_file_order(header.order, content)
             continue
         item = items.read_item(source, header)
         end = source.position
@@ -229,8 +230,12 @@ def _join_files(
         raise reading.too_large(size) from None
     for file in files:
         joined.write(file.header.npy_header)
-        for decoded in reading.decode_blocks(source, file.blocks, threads):
-            joined.write(decoded.content.data)
+        origin, order = joined.tell(), file.header.order or ((0, file.size),)
+        blocks = reading.decode_blocks(source, file.blocks, threads)
+        for start, run in reordered.placed(order, (decoded.content.data for decoded in blocks)):
+            joined.seek(origin + start)
+            joined.write(run)
+        joined.seek(origin + file.size)
     return joined.getvalue()
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 from typing import Any
 
 import numpy as np
@@ -108,8 +109,15 @@ class StreamWriter(io.BufferedIOBase):
     def _feed(self, appender: Appender, is_ending: bool) -> None:
         feeder = self._feeder = self._feeder or Feeder()
         data, self._pending = self._pending, bytearray()
-        for fed in [data] * bool(data) + [bytearray()] * is_ending:
-            for segment in feeder.feed(fed):
+        fed = [data] * bool(data) + [bytearray()] * is_ending
+        found = itertools.chain.from_iterable(map(feeder.feed, fed))
+        for segment in found:
+            if segment.order:  # which is known only once the whole file is there
+                whole = itertools.chain([segment], found)
+                writing.write_segments(
+                    whole, appender.destination.write, appender.settings, appender.threads
+                )
+            else:
                 appender.frame(Header(Kind.BYTES), is_ending).add_segment(segment)
         if is_ending:
             self._feeder = None

@@ -1,7 +1,7 @@
 """Writes frames."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import BinaryIO, Self
 
@@ -131,7 +131,9 @@ class FrameWriter:
         try:
             form, coded = code() if content.size else (Form.BYTES, Coded(Model.STORED, b""))
         except OutsideModel as error:
-            if self._header.kind != Kind.BYTES:  # where blocks hold a known number of values
+            if (
+                self._header.is_npy or not self._header.is_file
+            ):  # where blocks hold a known number of values
                 error.position += position // self._header.dtype.itemsize
             raise
         if content.size and previous.size and (prefix := prefix_of(previous, self._header)):
@@ -172,19 +174,35 @@ def write_file(
 ) -> None:
     """Code all of a buffered stream, as an array if it is a .npy file."""
     taken, layout = (b"", None) if raw else npy.read_header(stream)
-    header = _npy_header(taken, layout) if layout else Header(Kind.BYTES)
+    header = _npy_header(taken, layout) if layout else None
+    if not header:
+        return write_segments(segments(rejoined(taken, stream), raw), write, settings, threads)
     with FrameWriter(header, write, settings, threads) as frame:
-        if header.is_npy:
-            taken = _add_npy_values(frame, header, stream, settings)
-        for segment in segments(rejoined(taken, stream), raw):
+        taken = _add_npy_values(frame, header, stream, settings)
+        for segment in segments(rejoined(taken, stream), may_reorder=False):
             frame.add_segment(segment)
 
 
-def _npy_header(taken: bytes, layout: npy.Layout) -> Header:
+def write_segments(
+    found: Iterator[Segment], write: Write, settings: Settings, threads: int | None
+) -> None:
+    first = list(itertools.islice(found, 1))
+    order = first[0].order if first else ()
+    header = (
+        Header(Kind.REORDERED, shape=(max(order)[1],), order=order) if order else Header(Kind.BYTES)
+    )
+    with FrameWriter(header, write, settings, threads) as frame:
+        while first:  # so that it is not kept in memory
+            frame.add_segment(first.pop())
+        for segment in found:
+            frame.add_segment(segment)
+
+
+def _npy_header(taken: bytes, layout: npy.Layout) -> Header | None:
     try:
         dtypes.pack(layout.dtype)
     except TypeError:
-        return Header(Kind.BYTES)
+        return None
     kind = Kind.FORTRAN_NPY if layout.is_fortran else Kind.NPY
     return Header(kind, layout.dtype, layout.shape, taken)
 

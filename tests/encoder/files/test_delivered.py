@@ -3,6 +3,7 @@
 import io
 import itertools
 import os
+import re
 import sys
 import zlib
 from unittest import mock
@@ -17,11 +18,14 @@ import delivered
 import rcode
 from blocks import saved
 from delivered import Trickle, frames, gzipped, hdf5, nifti, tar, tiff, zipped
-from frames import small_blocks
+from frames import blocks_of, small_blocks
 from rcode.encoder import arrays
 from rcode.encoder.choice import Settings
 from rcode.encoder.files import apart, excerpts, locating, stores
 from rcode.encoder.files.segments import segments
+from rcode.format.container import salvage
+from rcode.format.container.source import Source
+from rcode_cli import damage
 
 FILES = delivered.files()
 DENSE = [name for name, (_, array) in FILES.items() if not sparse.issparse(array)]
@@ -267,3 +271,39 @@ def test_a_library_that_crashes_costs_only_bits(tmp_path, monkeypatch):
         patch.setattr(apart, "_idle", [])
         assert not described(compressed(data))[0].startswith("HDF5")
     assert described(compressed(data))[0].startswith("HDF5")
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"chunks": True}, {"chunks": True, "compression": 1, "shuffle": True}], ids=str
+)
+def test_a_matrix_that_spans_blocks_is_still_one_matrix(options, monkeypatch, tmp_path):
+    counts = delivered.cells(400, 3000)
+    counts.indices = counts.indices.astype("i8")
+    scales = np.repeat(np.random.default_rng(0).gamma(9, 0.1, 400), np.diff(counts.indptr))
+    counts.data = np.log1p(counts.data * scales).astype("f4")
+    data = hdf5({"before": frames(50, 50), "X": counts, "after": frames(60, 60)}, **options)
+    in_one_block = compressed(data)
+    monkeypatch.setattr(excerpts, "BLOCK_BYTES", 2**20)
+    monkeypatch.setattr(excerpts, "MAX_WHOLE_PACKED_BYTES", 2**20)
+    blob = compressed(data)
+    assert rcode.info(blob).frames[0].kind == "reordered"
+    assert len(blob) < 1.1 * len(in_one_block)
+    with small_blocks(2**12), rcode.open(tmp_path / "file", "wb") as file:
+        file.write(data)
+    assert rcode.info(tmp_path / "file").frames[0].kind == "reordered"
+    with rcode.open(tmp_path / "file") as file:
+        assert file.read() == data
+    assert rcode.decompress(blob + blob) == data + data
+
+
+def test_salvage_puts_a_reordered_file_back_in_order(monkeypatch):
+    monkeypatch.setattr(excerpts, "BLOCK_BYTES", 2**13)
+    blob = bytearray(compressed(data := hdf5({"X": delivered.cells()})))
+    blob[blocks_of(blob)[2].payload_end - 9] ^= 1
+    survey = salvage.Survey(source := Source(blob))
+    expected = bytearray(data)
+    lost = re.findall(r"bytes ([\d,]+) to ([\d,]+)", damage.describe(*survey.losses))
+    for first, last in ([int(end.replace(",", "")) for end in span] for span in lost):
+        expected[first : last + 1] = bytes(last + 1 - first)
+    assert len(lost) == 2
+    assert b"".join(salvage.recovered(source, survey.items, 1)) == expected

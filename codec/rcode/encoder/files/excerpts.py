@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import posixpath
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -74,7 +75,7 @@ class Scan:
         self._store, self._block_bytes = store, block_bytes or BLOCK_BYTES
         self._coming = _units(store, finds, depth, self._block_bytes)
         self._ahead: deque[Unit] = deque()
-        self._kept_together_until = 0
+        self._groups: set[str] = set()  # of sparse matrices that have been given room
         self.has_ended = False
 
     def border(self, start: int) -> int:
@@ -89,11 +90,14 @@ class Scan:
                 break
             is_first = is_empty and begin - start <= MARGIN_BYTES
             reach = unit.array.reach if isinstance(unit, Chunk) else 0
-            if 0 < reach <= MAX_WHOLE_PACKED_BYTES and begin >= self._kept_together_until:
+            if (
+                0 < reach <= MAX_WHOLE_PACKED_BYTES
+                and (folder := _folder(unit)) not in self._groups
+            ):
                 if begin + reach > limit and not is_first:
                     return begin
                 limit = max(limit, begin + reach)
-                self._kept_together_until = begin + 1
+                self._groups.add(folder)
             length = unit.stop - unit.start
             growth = unit.growth * (unit.stop - begin) // length
             if unit.stop + growth <= limit:
@@ -164,6 +168,10 @@ class Scan:
             self._ahead.append(unit)
             yield unit
         self.has_ended = True
+
+
+def _folder(unit: Unit) -> str:
+    return posixpath.dirname((unit.array if isinstance(unit, Chunk) else unit).origin.path)
 
 
 def cut_before(unit: Unit, goal: int, block_bytes: int) -> int:

@@ -1,10 +1,12 @@
 """What a locator finds in a file: chunks of arrays, members, and deflate streams."""
 
+import bisect
 import math
 from array import array as growing_array
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from rcode.format.transforms.layout.filters import Filter
 from rcode.format.transforms.layout.ranges import Ranges
 from rcode.format.transforms.layout.steps import StepKind
 
-MAX_CHUNKS = 2**22  # in a file whose chunks must be sorted; each takes 48 bytes of memory
+MAX_CHUNKS = 2**22  # in a file whose chunks must be sorted; each takes 80 bytes of memory
 SPARSE_PARTS = ("data", "indices", "indptr")  # the arrays of a group that is a sparse matrix
 # In HDF5, a string or a list of any length is that length and a place in a heap.
 HEAP_REFERENCE = np.dtype([("length", "<u4"), ("heap", "<u8"), ("object", "<u4")])
@@ -31,6 +33,7 @@ class StoredArray:
     tile: tuple[int, ...] | None = None
     # The bytes from its first chunk on, unpacked, that belong in one block with it.
     reach: int = 0
+    row_edges: np.ndarray | None = None  # for sparse indices that may lie far from their `indptr`
     obstacle: str = ""  # why it cannot be unpacked, such as "JPEG compression"
     # The rest is for those who want the values' meaning.
     is_transposed: bool = False
@@ -169,11 +172,34 @@ class ChunkList:
         self._numbers.extend((start, stop, position, size, pattern))
 
     def extend(self, chunks: Iterable[Chunk]) -> None:
+        numbers: dict[object, int] = {}
         for chunk in chunks:
-            self.add(self.pattern(chunk), *chunk[:4])
+            if (shared := chunk[4:]) not in numbers:
+                numbers[shared] = self.pattern(chunk)
+            self.add(numbers[shared], *chunk[:4])
+
+    def arrays(self) -> list[StoredArray]:
+        return list(dict.fromkeys(chunk.array for chunk in self._patterns))
+
+    def of(self, array: StoredArray) -> Iterator[Chunk]:
+        numbers = [number for number, chunk in enumerate(self._patterns) if chunk.array is array]
+        return self._chunks(self._rows[np.isin(self._rows[:, 4], numbers)])
+
+    def between(self, start: int, stop: int) -> Iterator[Chunk]:
+        """Those that begin there, and one that reaches in from before."""
+        first, last = (bisect.bisect_left(self._rows[:, 0], end) for end in (start, stop))
+        return self._chunks(
+            self._rows[first - bool(first and self._rows[first - 1, 1] > start) : last]
+        )
 
     def __iter__(self) -> Iterator[Chunk]:
+        return self._chunks(self._rows)
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
         rows = np.frombuffer(self._numbers, np.int64).reshape(-1, 5)
-        for at in np.argsort(rows[:, 0], kind="stable"):
-            *numbers, pattern = rows[at].tolist()
+        return rows[np.argsort(rows[:, 0], kind="stable")]
+
+    def _chunks(self, rows: np.ndarray) -> Iterator[Chunk]:
+        for *numbers, pattern in map(np.ndarray.tolist, rows):
             yield Chunk._make((*numbers, *self._patterns[pattern][4:]))

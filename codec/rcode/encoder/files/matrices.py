@@ -97,9 +97,14 @@ def _matrix(
         data = None
     if len(span) < LEAST_ENTRIES:
         return [], {}
-    edges = _given_edges(pointers, count, workspace) if pointers else None
-    if edges is None:
-        pointers = None
+    edges = (
+        workspace.gather(pointers.stretch.targets).view(pointers.dtype).astype(np.int64)
+        if pointers
+        else None
+    )
+    if not _are_sound(edges, count):
+        pointers, edges = None, indices.stretch.array.row_edges
+    if edges is None or not _are_sound(edges, count):
         edges = span.start + _edges_by_order(
             workspace.gather(indices.targets(span.start, span.stop)).view(indices.dtype)
         )
@@ -115,7 +120,8 @@ def _matrix(
         if pointers:
             lengths, targets = np.diff(edges), targets + pointers.stretch.targets
         else:
-            lengths = np.diff(np.unique(edges.clip(start, stop)))
+            inside = edges[np.searchsorted(edges, start, "right") : np.searchsorted(edges, stop)]
+            lengths = np.diff(np.unique(np.r_[start, inside, stop]))
         dtypes = (None if array is None else array.dtype for array in (data, pointers))
         plan = EntryArrays(indices.dtype, *dtypes, len(lengths), stop - start)  # type: ignore[call-arg, arg-type]
         placement = Placement(np.dtype(np.uint8), (plan.nbytes,), targets)
@@ -124,10 +130,13 @@ def _matrix(
     return parts, taken | ({"indptr": pointers.span} if pointers else {})
 
 
-def _given_edges(pointers: _Items, count: int, workspace: Workspace) -> np.ndarray | None:
-    edges = workspace.gather(pointers.stretch.targets).view(pointers.dtype).astype(np.int64)
-    is_sound = edges[0] == 0 and edges[-1] == count and (edges[1:] >= edges[:-1]).all()
-    return edges if is_sound else None
+def _are_sound(edges: np.ndarray | None, count: int) -> bool:
+    return (
+        edges is not None
+        and edges[0] == 0
+        and edges[-1] == count
+        and bool((edges[1:] >= edges[:-1]).all())
+    )
 
 
 def _edges_by_order(indices: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
@@ -11,10 +11,12 @@ import numpy as np
 from rcode.encoder import dispatch
 from rcode.encoder.choice import Settings
 from rcode.encoder.files import locating, unmarked
+from rcode.encoder.files.finds import Chunk, ChunkList, Find
 from rcode.encoder.files.raw import RawLayout
-from rcode.encoder.files.stores import ENDLESS, Region, Store, store_of
+from rcode.encoder.files.stores import ENDLESS, Region, Spans, Store, store_of
 from rcode.encoder.view import BIT_STREAM, View
 from rcode.format.catalog import Coded
+from rcode.format.container.reordered import Order
 
 if TYPE_CHECKING:
     from rcode.encoder.files.excerpts import Unit
@@ -31,6 +33,7 @@ class Segment(NamedTuple):
     data: np.ndarray
     view: View | None = None
     units: Sequence["Unit"] = ()
+    order: Order = ()  # of all the stream's segments, unless they come as they lie in it
 
     @property
     def weight(self) -> int:
@@ -45,21 +48,45 @@ class Segment(NamedTuple):
         return layout.encode(self.data, self.units, settings)
 
 
-def segments(stream: BinaryIO, raw: RawLayout | None = None) -> Iterator[Segment]:
+def segments(
+    stream: BinaryIO, raw: RawLayout | None = None, may_reorder: bool = True
+) -> Iterator[Segment]:
     """All of the stream's bytes, cut alike from a file and a pipe."""
     with contextlib.closing(store_of(stream)) as store:
         if raw is not None:
             yield from _rows(store, _raw_view(raw, bytes(store.read(0, HEAD_BYTES))))
-        elif locating.format_of(bytes(store.read(0, locating.HEAD_BYTES))):
-            yield from _located(store)
-        else:
+        elif not (known := locating.format_of(bytes(store.read(0, locating.HEAD_BYTES)))):
             yield from _unmarked(store, 0, ENDLESS)
+        elif known.name == "HDF5" and may_reorder:
+            yield from _paired(store)
+        else:
+            yield from _located(store, locating.locate(Region(store)))
 
 
-def _located(store: Store) -> Iterator[Segment]:
+def _paired(store: Store) -> Iterator[Segment]:
+    from rcode.encoder.files import excerpts, pairing
+
+    chunks, size = ChunkList(), store.size()
+    chunks.extend(find for find in locating.locate(Region(store)) if isinstance(find, Chunk))
+    sections = pairing.sections(chunks, size)
+    if not sections:
+        yield from _located(store, chunks)
+    order = tuple(piece for section in sections for piece in section)
+    for section in sections:
+        block_bytes = excerpts.BLOCK_BYTES * len(section)  # with room for a pair's last chunks
+        for segment in _located(
+            Spans(store, section), pairing.finds_in(section, chunks), block_bytes
+        ):
+            size -= segment.data.size
+            yield segment._replace(order=order)
+    if sections and (size or store.read(max(order)[1], 1)):
+        raise ValueError("the file's size changed while it was being read")
+
+
+def _located(store: Store, finds: Iterable[Find], block_bytes: int = 0) -> Iterator[Segment]:
     from rcode.encoder.files.excerpts import Scan
 
-    scan, start = Scan(store, locating.locate(Region(store))), 0
+    scan, start = Scan(store, finds, block_bytes=block_bytes), 0
     while store.read(start, 1):
         stop = scan.border(start)
         if scan.has_units(start, stop):

@@ -10,7 +10,7 @@ import xxhash
 
 from rcode.errors import CutShort, FormatError
 from rcode.format import wire
-from rcode.format.container import dtypes, npy
+from rcode.format.container import dtypes, npy, reordered
 
 MAGIC = b"\xc1\x9d"  # no UTF-8 text holds the byte C1
 VERSION = 1
@@ -31,13 +31,14 @@ class Kind(IntEnum):
     MARK = 9  # no frame, but a sign that a writer opened or closed the file
     MAPPING = 10  # the names of the arrays and sparse matrices that follow
     SPARSE_ROWS = 11  # bytes in blocks that each hold rows of a sparse matrix
+    REORDERED = 12  # a file, with its pieces in another order
 
 
 _KIND_NUMBERS = frozenset(Kind)
 _FORTRAN_KINDS = frozenset({Kind.FORTRAN_ARRAY, Kind.FORTRAN_NPY})
 _NPY_KINDS = frozenset({Kind.NPY, Kind.FORTRAN_NPY})
 _OPEN_KINDS = frozenset({Kind.BYTES, Kind.ROWS, Kind.MORE_ROWS, Kind.SPARSE_ROWS})
-_BYTE_KINDS = frozenset({Kind.BYTES, Kind.SPARSE_ROWS})
+_BYTE_KINDS = frozenset({Kind.BYTES, Kind.SPARSE_ROWS, Kind.REORDERED})
 _VECTOR_KINDS = frozenset({Kind.VECTOR, Kind.SPARSE, Kind.MAPPING})
 
 
@@ -49,6 +50,7 @@ class Header(NamedTuple):
     shape: tuple[int, ...] = (0,)
     npy_header: bytes = b""
     as_read: bytes = b""
+    order: reordered.Order = ()
 
     @property
     def is_fortran(self) -> bool:
@@ -70,7 +72,7 @@ class Header(NamedTuple):
     @property
     def is_file(self) -> bool:
         """Whether the frame was made from bytes, and so decompresses to bytes."""
-        return self.kind == Kind.BYTES or self.is_npy
+        return self.kind in (Kind.BYTES, Kind.REORDERED) or self.is_npy
 
     @property
     def nbytes(self) -> int:
@@ -100,7 +102,7 @@ class Header(NamedTuple):
         if self.is_npy:
             usual = npy.usual_header(self.dtype, self.shape, self.is_fortran)
             packed += wire.sized(b"" if self.npy_header == usual else self.npy_header)
-        return packed
+        return packed + reordered.pack(self.order) if self.kind == Kind.REORDERED else packed
 
     def seed(self, packed: bytes = b"") -> int:
         """What ties each block's checksum to this header."""
@@ -138,13 +140,14 @@ def read_header(source: wire.Reader, magic: wire.Bytes) -> Header:
     if kind == Kind.MARK:
         return Header(kind, as_read=reader.taken)
     dtype = dtypes.read(codes & 0xF, reader)
-    header = Header(kind, dtype, _read_shape(reader, kind))
+    order = reordered.read(reader) if kind == Kind.REORDERED else ()
+    header = Header(kind, dtype, (max(order)[1],) if order else _read_shape(reader, kind))
     _check(header)
     npy_header = b""
     if header.is_npy:
         kept = bytes(reader.take(reader.varint(npy.MAX_HEADER_BYTES)))
         npy_header = kept or npy.usual_header(dtype, header.shape, header.is_fortran)
-    return Header(kind, dtype, header.shape, npy_header, reader.taken)
+    return Header(kind, dtype, header.shape, npy_header, reader.taken, order)
 
 
 def _read_shape(reader: wire.Reader, kind: Kind) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rcode.errors import FormatError
 from rcode.format import wire
-from rcode.format.container import marks, npy, reading, tails
+from rcode.format.container import marks, npy, reading, reordered, tails
 from rcode.format.container.block import Block, read_block
 from rcode.format.container.header import MAGIC, Header, Kind, read_header
 from rcode.format.container.items import EXTENSIBLE_KINDS, Item
@@ -84,7 +84,7 @@ class Survey:
 def recovered(source: Source, items: list[Item], threads: int | None) -> Iterator[wire.Bytes]:
     """The items of a survey as files, with zeros for what is missing."""
     for item in items:
-        yield from _recovered(source, item, threads)
+        yield from reordered.in_file_order(item.header.order, _recovered(source, item, threads))
 
 
 def _recovered(source: Source, item: Item, threads: int | None) -> Iterator[wire.Bytes]:

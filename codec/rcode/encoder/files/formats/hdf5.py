@@ -4,6 +4,7 @@ Only hard links are walked. Virtual and external datasets lie in other files, an
 before their shape is asked for, since that could open those files.
 """
 
+import contextlib
 import math
 import posixpath
 from collections import defaultdict
@@ -30,6 +31,7 @@ from rcode.format.transforms.layout.steps import StepKind
 
 LEAST_DATASET_BYTES = 2**6  # a smaller one is a setting, and stays with the file's metadata
 
+_MOST_POINTER_BYTES = 2**26
 _CHECKSUM_BYTES = 4
 
 
@@ -59,12 +61,8 @@ def locate(region: Region) -> Iterable[Find]:
             if array and leaf in SPARSE_PARTS:
                 groups[folder][leaf] = array
         for folder, arrays in groups.items():
-            extent = extents[folder]
-            for array in (
-                arrays.values() if len(arrays) == len(SPARSE_PARTS) and extent.stop else ()
-            ):
-                array.reach = int(extent.stop - extent.start + extent.growth)
-                array.matrix = _matrix(file[folder or "/"].attrs) if region.is_strict else None
+            if len(arrays) == len(SPARSE_PARTS) and extents[folder].stop:
+                _note_group(file[folder or "/"], arrays, extents[folder], region.is_strict)
     return chunks
 
 
@@ -80,6 +78,19 @@ def _datasets(file: Any) -> Iterator[tuple[str, Any]]:
     for name in names.values():
         if isinstance(found := h5o.open(file.id, name), h5d.DatasetID):
             yield name.decode(errors="replace"), found
+
+
+def _note_group(
+    group: Any, arrays: dict[str, StoredArray], extent: _Extent, is_strict: bool
+) -> None:
+    for array in arrays.values():
+        array.reach = int(extent.stop - extent.start + extent.growth)
+        array.matrix = _matrix(group.attrs) if is_strict else None
+    indices, pointers = arrays["indices"], arrays["indptr"]
+    is_readable = pointers.dtype.kind in "iu" and len(pointers.shape) == 1 and not pointers.obstacle
+    if is_readable and pointers.nbytes <= min(indices.nbytes, _MOST_POINTER_BYTES):
+        with contextlib.suppress(OSError):
+            indices.row_edges = group["indptr"][()].astype(np.int64)
 
 
 def _matrix(attributes: Any) -> tuple[str, tuple[int, ...]] | None:
