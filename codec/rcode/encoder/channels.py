@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from rcode.encoder import sampling
+from rcode.encoder import copies, sampling
 from rcode.encoder.narrowing import narrowed
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import Router, Write
@@ -58,6 +58,8 @@ def encode(profile: Profile, below: Router) -> Coded | None:
         if 2 * sum(one.step > 1 and one.distinct >= _LEAST_DISTINCT for one in found) > len(found):
             write = partial(_write_lattices, axis)
         elif 2 * sum(_has_own_values(one, whole) for one in found) > len(found):
+            if copies.are_common(profile):  # which also leaves few values in each column
+                continue
             write = partial(write_ranks, axis)
         elif values.shape[axis] ** 2 < values.size and _stand_apart(found):
             write = partial(_write_lattices, axis)
