@@ -21,6 +21,8 @@ from rcode_corpora.timing import Job, Row
 COMMAND = (sys.executable, "-m", "rcode_cli")
 SLICE_VALUES = 10_000
 OPEN_API_VALUES = 10**5  # it makes Python calls for each value, so more would add only waiting
+TABLE_ROWS, TABLE_COLUMNS = 10**6, 10
+LABELS = 16
 
 ARRAYS: dict[str, Callable[[int], np.ndarray]] = {
     "sparse-1d-bool": generators.bernoulli,
@@ -128,6 +130,46 @@ def _encoder(values: np.ndarray, folder: Path) -> Race:
     return Job(bits, encode, decode, compiles=True), "constriction", constriction_job(bits)
 
 
+def _table(values: np.ndarray, folder: Path) -> Race:
+    from constriction import stream
+
+    symbols = np.minimum(values.reshape(-1)[:TABLE_ROWS], TABLE_COLUMNS - 1).clip(0).astype("i4")
+    table = np.tile(np.bincount(symbols, minlength=TABLE_COLUMNS) + 0.5, (symbols.size, 1))
+    model = stream.model.Categorical(perfect=False)
+
+    def encode(symbols: np.ndarray) -> bytes:
+        encoder = rcode.Encoder()
+        encoder.encode(symbols, probabilities=table)
+        return encoder.finish()
+
+    def decode(payload: bytes) -> list[int]:
+        return rcode.Decoder(None, payload).decode(symbols.size, probabilities=table)
+
+    def encode_directly(symbols: np.ndarray) -> bytes:
+        encoder = stream.queue.RangeEncoder()
+        encoder.encode(symbols, model, table)
+        return encoder.get_compressed().tobytes()
+
+    def decode_directly(payload: bytes) -> np.ndarray:
+        return stream.queue.RangeDecoder(np.frombuffer(payload, np.uint32)).decode(model, table)
+
+    return (
+        Job(symbols, encode, decode),
+        "constriction",
+        Job(symbols, encode_directly, decode_directly),
+    )
+
+
+def _contexts(values: np.ndarray, folder: Path) -> Race:
+    def under(context: np.ndarray | None) -> Job:
+        encode = partial(rcode.compress, family="geometric", context=context)
+        return Job(
+            np.abs(values), encode, partial(rcode.decompress, context=context), compiles=True
+        )
+
+    return under(np.arange(values.shape[-1]) % LABELS), "one context", under(None)
+
+
 def _command(values: np.ndarray, folder: Path) -> Race:
     if not shutil.which("zstd"):
         raise ModuleNotFoundError("the zstd command is not installed")
@@ -155,8 +197,11 @@ INTERFACES: dict[str, Callable[[np.ndarray, Path], Race]] = {
     "sparse": _sparse,
     "zarr": _zarr,
     "encoder": _encoder,
+    "table": _table,
+    "contexts": _contexts,
     "command": _command,
 }
+_MOST_VALUES = {"encoder": OPEN_API_VALUES, "table": TABLE_ROWS}
 
 
 def measure(interface: str, array: str, size: int) -> list[Row]:
@@ -170,7 +215,7 @@ def measure(interface: str, array: str, size: int) -> list[Row]:
     row = {
         "interface": interface,
         "array": array,
-        "values": min(values.size, OPEN_API_VALUES) if interface == "encoder" else values.size,
+        "values": min(values.size, _MOST_VALUES.get(interface, values.size)),
         "peer": peer,
         "size_ratio": ours.size / theirs.size if theirs.size else None,
         "encode_ms": 1000 * ours.encode_seconds,

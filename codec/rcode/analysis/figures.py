@@ -7,7 +7,7 @@ from typing import Any
 from rcode.analysis import wording
 from rcode.theory.histogram import Histogram
 
-MOST_DISTINCT = 2**22  # values that a sum of reports keeps count of
+MOST_DISTINCT = 2**20  # values in a report's histogram, for a sum of reports to keep one
 MOST_SAMPLES = 16  # that it keeps for `max_level_bytes`
 
 _SUMMED = (
@@ -112,7 +112,8 @@ class Report:
             for name in _MODELLED:
                 merged[name] = _sum(self._of_modelled(name), other._of_modelled(name))
         means = self.mean_range and other.mean_range and (*self.mean_range, *other.mean_range)
-        histogram = _sum(self.histogram, other.histogram)
+        both = self.histogram, other.histogram
+        are_small = all(each and each.values.size <= MOST_DISTINCT for each in both)
         return dataclasses.replace(
             self,
             **merged,
@@ -122,7 +123,7 @@ class Report:
             mean_range=means and (min(means), max(means)),
             bound=self.bound and other.bound and _common(self.bound, other.bound),
             bound_is_proven=self.bound_is_proven and other.bound_is_proven,
-            histogram=histogram if histogram and histogram.values.size <= MOST_DISTINCT else None,
+            histogram=_sum(*both) if are_small else None,
             max_level=max_level,
         )
 

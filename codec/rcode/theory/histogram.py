@@ -60,7 +60,8 @@ class Histogram:
     @property
     def ideal_bits(self) -> float:
         """The length under the best fixed probability for each value."""
-        return float(np.sum(self.counts * np.log2(self.size / self.counts)))
+        counts, times = np.unique(self.counts, return_counts=True)
+        return float(np.sum(times * counts * np.log2(self.size / counts)))
 
 
 def _span(values: np.ndarray) -> int:

@@ -13,6 +13,8 @@ import numpy as np
 
 Data = bytes | mmap.mmap
 
+_PIECE_VALUES = 2**16
+
 
 def file_at(path: str | os.PathLike[str]) -> Data:
     """The bytes of a file, or of standard input for "-". A pipe's wait in a temporary file."""
@@ -43,6 +45,22 @@ def spooled(parts: Iterable[bytes | memoryview]) -> Data:
     with tempfile.TemporaryFile() as file:
         file.writelines(parts)
         return _map(file)
+
+
+def scattered(places: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    """`size` zeros, but for the values at the rising places, in a temporary file with holes."""
+    with tempfile.TemporaryFile() as file:
+        file.truncate(size * values.itemsize)
+        start = 0
+        while start < places.size:
+            first = int(places[start])
+            stop = int(np.searchsorted(places, first + _PIECE_VALUES))
+            piece = np.zeros(places[stop - 1] - first + 1, values.dtype)
+            piece[places[start:stop] - first] = values[start:stop]
+            file.seek(first * values.itemsize)
+            file.write(piece.data)
+            start = stop
+        return np.frombuffer(_map(file), values.dtype)
 
 
 def release(data: Any) -> None:

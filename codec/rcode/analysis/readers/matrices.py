@@ -1,9 +1,11 @@
 """Matrix Market files and SciPy's sparse .npz, read as dense matrices."""
 
+import itertools
 import re
 
 import numpy as np
 
+from rcode.analysis.readers import mapped
 from rcode.analysis.readers.lines import Lines, is_comment
 from rcode.analysis.readers.numbers import Numbers, extent, tidied
 
@@ -37,7 +39,8 @@ def read_market(lines: Lines) -> Numbers:
     _, layout, field, symmetry, *_ = words + [""] * 4
     if layout not in ("coordinate", "array") or field == "complex" or symmetry not in _MIRROR_SIGNS:
         raise ValueError(f"only real or integer matrices are read, not {lines.texts[0][:80]!r}")
-    sizes, *texts = [text for text in lines.texts[1:] if not is_comment(text)] or [""]
+    texts = itertools.filterfalse(is_comment, lines.texts[1:])
+    sizes, first = next(texts, ""), next(texts, None)
     listed = layout == "coordinate"
     if len(sizes.split()) != 2 + listed or not "".join(sizes.split()).isdecimal():
         raise ValueError(f"the matrix's size line reads {sizes[:40]!r}")
@@ -50,7 +53,9 @@ def read_market(lines: Lines) -> Numbers:
     fields = 1 if not listed else 2 if field == "pattern" else 3
     dtype = np.int64 if field == "integer" else np.float64
     try:
-        entries = np.loadtxt(texts, dtype, "%", ndmin=2) if texts else np.empty((0, fields))
+        entries = np.empty((0, fields))
+        if first:
+            entries = np.loadtxt(itertools.chain([first], texts), dtype, "%", ndmin=2)
     except ValueError as error:
         raise ValueError(f"the matrix's entries cannot be read: {error}") from None
     if entries.shape != (count[0], fields):
@@ -111,10 +116,10 @@ def _dense(
         raise ValueError(
             f"a {shape[0]}×{shape[1]} matrix is over {MAX_DENSE_BYTES >> 30} GB when dense"
         )
-    places, owners = np.unique(rows * shape[1] + columns, return_inverse=True)
-    sums = np.zeros(places.size, values.dtype)
-    np.add.at(sums, owners, values)
+    places, sums = rows * shape[1] + columns, values
+    if (places[1:] <= places[:-1]).any():
+        places, owners = np.unique(places, return_inverse=True)
+        sums = np.zeros(places.size, values.dtype)
+        np.add.at(sums, owners, values)
     sums = tidied(sums)
-    matrix = np.zeros(shape, sums.dtype)
-    matrix.reshape(-1)[places] = sums
-    return matrix
+    return mapped.scattered(places, sums, shape[0] * shape[1]).reshape(shape)
