@@ -142,8 +142,9 @@ def _table(values: np.ndarray, folder: Path) -> Race:
         encoder.encode(symbols, probabilities=table)
         return encoder.finish()
 
-    def decode(payload: bytes) -> list[int]:
-        return rcode.Decoder(None, payload).decode(symbols.size, probabilities=table)
+    def decode(payload: bytes) -> np.ndarray:
+        decoded = rcode.Decoder(None, payload).decode(symbols.size, probabilities=table)
+        return np.frombuffer(bytes(decoded), np.uint8).astype(symbols.dtype)
 
     def encode_directly(symbols: np.ndarray) -> bytes:
         encoder = stream.queue.RangeEncoder()
