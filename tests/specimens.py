@@ -19,6 +19,7 @@ from frames import in_blocks, npy_bytes
 from rcode.api import loading, saving
 from rcode.encoder import edges, regions, routes, writing
 from rcode.encoder.choice import Settings
+from rcode.encoder.codebook import search as codebook
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.lanes import search as lanes
 from rcode.encoder.profile import Profile
@@ -130,7 +131,8 @@ def of_models():
     for name, values, encode, options in [
         ("stored", make.noise(12), stored.write, {}),
         ("zstd", np.tile(make.noise(9), 20), zstd.write, {}),
-        ("lanes", counts, by_route(lanes.encode), {}),
+        ("codebook", make.poisson(200), by_route(codebook.encode), {}),
+        ("lanes-bits", make.bernoulli(400), by_route(lanes.encode), {}),
         ("mixing", counts, routes.MAX, {}),
         ("transposed", counts.reshape(-1, 3), transposed.write, inner),
         (

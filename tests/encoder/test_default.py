@@ -68,7 +68,7 @@ def marked(marker, dtype):
         (np.round(counts(300, 300) * 7.3).astype(np.int16), "palette"),
         (counts(300, 300) + 2**40, "lattice"),
         (np.cumsum(counts(90_000) + 10**6) + 2**60, "differences"),
-        (counts(30_000, 3), "transposed"),
+        (counts(30_000, 3), "codebook"),
         (marked(-1, np.int32), "marker"),
         (marked(65535, np.uint16), "marker"),
         (marked(-9999, np.int16), "marker"),
@@ -102,7 +102,7 @@ def test_a_symmetric_matrix_is_coded_once(side, dtype):
         assert description.startswith("symmetric")
         assert size < 0.53 * restored(square)[0]
     mirrored[side - 2, 1] = not mirrored[side - 2, 1]
-    assert restored(mirrored)[0] <= size + 56
+    assert restored(mirrored)[0] <= size + 72  # mostly the plan of the corrections
 
 
 @pytest.mark.parametrize("width", [32, 33, 63, 511, 512, 513, 1030])

@@ -8,6 +8,7 @@ import numpy as np
 from rcode import exact
 from rcode.analysis import walks
 from rcode.analysis.figures import Report
+from rcode.coders import rans
 from rcode.coders.decisions import CERTAIN, PROBABILITY_BITS
 from rcode.coders.interleaved import SLOT_BITS
 from rcode.encoder import integers
@@ -15,6 +16,7 @@ from rcode.encoder.choice import Settings
 from rcode.format import catalog, wire
 from rcode.format.catalog import Model
 from rcode.format.models import regions
+from rcode.format.models.codebook.trace import tally
 from rcode.format.models.edges import scan as edge_scan
 from rcode.format.models.edges import template as templates
 from rcode.format.models.lanes import machine
@@ -101,6 +103,17 @@ def _of_lanes(payload: memoryview, values: np.ndarray) -> Lengths:
     return Lengths(name, used, ideal, minimax, model, 8 * len(encoding.data))
 
 
+def _of_codebook(payload: memoryview, values: np.ndarray) -> Lengths:
+    counts, slots, raw_bits, escape_bits, parameter_bytes = tally(payload, values)
+    model = float(np.sum(counts * (rans.SLOT_BITS - np.log2(slots)))) + raw_bits + escape_bits
+    used, ideal, minimax = _of_counts(counts)
+    description = catalog.describe(Model.CODEBOOK, payload)
+    name = f"a categorical distribution of tokens for each context of {description}"
+    return Lengths(
+        name, used, ideal + raw_bits, minimax, model, 8 * (len(payload) - parameter_bytes)
+    )
+
+
 def _of_edges(payload: memoryview, values: np.ndarray) -> Lengths:
     trace = _empty_trace(values)
     data = edge_scan.encode(templates.read(wire.Reader(payload)), values, trace)
@@ -173,6 +186,7 @@ def _of_counts(table: np.ndarray) -> tuple[int, float, float]:
 
 
 _MEASURES: dict[Model, Callable[[memoryview, np.ndarray], Lengths | None]] = {
+    Model.CODEBOOK: _of_codebook,
     Model.LANES: _of_lanes,
     Model.EDGES: _of_edges,
     Model.REGIONS: _of_regions,

@@ -12,10 +12,11 @@ from rcode.api.files import File, flat_bytes, is_path, open_source, opened
 from rcode.api.lazy import LazyMapping, SharedSource
 from rcode.errors import FormatError, UnfinishedWarning
 from rcode.format import supplied, wire
-from rcode.format.container import items, matrices, npy, reading, reordered, salvage
+from rcode.format.container import items, lone, matrices, npy, reading, reordered, salvage
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.items import Item
 from rcode.format.container.source import Source
+from rcode.kernels.pipeline import check_threads
 
 UNFINISHED = (
     "unfinished: its writer is still at work or was stopped, and only what had reached the file"
@@ -42,13 +43,17 @@ def decompress(
     Raises FormatError if `blob` is damaged, cut short, foreign or too new, or if it holds more
     than `max_bytes`, or if it needs a `context` or a `prior` other than the one given.
     """
-    source = Source(flat_bytes(blob))
+    data = blob if type(blob) is bytes else flat_bytes(blob)
+    if context is None and prior is None and (array := lone.decode(data, max_bytes)) is not None:
+        check_threads(threads)
+        return array
+    source = Source(data)
     if context is not None or prior is not None:
         with supplied.given(context, prior, next(items.items(source)).shape):
             return decompress(blob, threads=1, max_bytes=max_bytes)
-    data = decode_items(source, list(items.items(source)), threads, max_bytes)
+    value = decode_items(source, list(items.items(source)), threads, max_bytes)
     warn_if_unfinished(source)
-    return data
+    return value
 
 
 def load(

@@ -34,7 +34,11 @@ def encode_columns(profile: Profile, below: Router) -> Coded | None:
     few = _FEW_COLUMNS if len(shape) == 2 else _FEW_CHANNELS
     if shape[-1] >= min(few, shape[-2] // _TALL + 1):
         return None
-    return write_last_first(profile.values, below)
+    if profile.values.dtype == bool:
+        return write_last_first(profile.values, below)
+    # The codebook takes channels as they are, but a table's rows and columns have rates to learn.
+    is_table = len(shape) == 2 and profile.survey.is_counts
+    return below.if_smaller(profile.values, write_last_first) if is_table else None
 
 
 def encode_series(profile: Profile, below: Router) -> Coded | None:

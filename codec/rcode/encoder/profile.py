@@ -6,6 +6,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from rcode.encoder import lags, sampling
+from rcode.encoder.codebook.geometry import geometry_of
+from rcode.encoder.codebook.survey import BlockSurvey, survey_of
 from rcode.encoder.summary import summarise
 
 Fact = TypeVar("Fact")
@@ -35,6 +37,10 @@ class Profile:
     @Lazy
     def sorted_sample(self) -> np.ndarray:
         return sampling.sorted_points(self.values)
+
+    @Lazy
+    def survey(self) -> BlockSurvey:
+        return survey_of(self.values, geometry_of(self.values.shape).channels)
 
     @Lazy
     def least(self) -> int:

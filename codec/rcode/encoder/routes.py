@@ -17,6 +17,7 @@ from rcode.encoder import (
     symmetry,
 )
 from rcode.encoder.choice import smallest
+from rcode.encoder.codebook import search as codebook
 from rcode.encoder.lanes import search as lanes
 from rcode.encoder.mixing import search as mixing
 from rcode.encoder.profile import Profile
@@ -52,6 +53,7 @@ ROUTES = (
     Route(lattice.encode_palette, _BOTH),
     Route(mixing.encode, _MAX, depth=0),
     Route(lattice.encode_wide, _DEFAULT, depth=0),
+    Route(codebook.encode, _DEFAULT, depth=0),
     Route(lanes.encode, _DEFAULT, depth=0),
 )
 

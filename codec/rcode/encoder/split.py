@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rcode.encoder import density
 from rcode.encoder.choice import Settings
 from rcode.format.catalog import MAX_BLOCK_VALUES
 from rcode.format.container import layout
@@ -23,6 +24,11 @@ def most_values(dtype: np.dtype, settings: Settings) -> int:
     if settings.named:  # each block pays the predictor's regret again
         return min(MAX_BLOCK_VALUES, MAX_BLOCK_BYTES // itemsize)
     return max(1, min(BLOCK_VALUES, BLOCK_BYTES // itemsize))
+
+
+def is_small(array: np.ndarray) -> bool:
+    """Whether it has values, and is one block under any settings."""
+    return 0 < array.size <= min(BLOCK_VALUES, MAX_BLOCK_VALUES, density.SMALL_BLOCK)
 
 
 def cuts(shape: tuple[int, ...], most: int) -> Iterator[tuple[tuple[int | slice, ...], int]]:
@@ -52,7 +58,10 @@ def is_transposed(array: np.ndarray, settings: Settings) -> bool:
 def contents(array: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
     """The bytes of each block of `array`, read in C order."""
     if array.nbytes:
-        for index, _ in cuts(array.shape, most_values(array.dtype, settings)):
+        most = most_values(array.dtype, settings)
+        if settings == Settings():
+            most = density.most_values(array, most)
+        for index, _ in cuts(array.shape, most):
             yield content_of(array[index] if index else array)
 
 

@@ -14,16 +14,17 @@ from rcode.encoder.files.segments import Segment, segments
 from rcode.encoder.files.stores import rejoined
 from rcode.errors import OutsideModel
 from rcode.format.catalog import Coded, Model
-from rcode.format.container import block, dtypes
+from rcode.format.container import block, dtypes, lone
 from rcode.format.container.block import Encoded, Form
 from rcode.format.container.chaining import prefix_of, units_of
 from rcode.format.container.header import Header, Kind
 from rcode.format.container.layout import block_shape, has_odd_booleans, values_of
 from rcode.kernels.batches import batches
-from rcode.kernels.pipeline import Pipeline, SizedJob
+from rcode.kernels.pipeline import Pipeline, SizedJob, check_threads
 
 Write = Callable[[bytes], object]
 
+_PLAIN_DTYPES = frozenset(dtypes.COMMON)
 _NO_CONTENT = np.empty(0, np.uint8)
 
 
@@ -153,6 +154,14 @@ class FrameWriter:
         return Form.BYTES, segment.encode(self._settings)
 
 
+def _is_lone_block(array: np.ndarray) -> bool:
+    """Whether a model can take the array as it is. A chunk cannot afford a FrameWriter."""
+    dtype, flags = array.dtype, array.flags
+    if not (array.ndim and flags.c_contiguous and flags.aligned and split.is_small(array)):
+        return False
+    return dtype in _PLAIN_DTYPES and dtype.metadata is None and not has_odd_booleans(array)
+
+
 def write_array(
     array: np.ndarray,
     write: Write,
@@ -160,6 +169,12 @@ def write_array(
     threads: int | None,
     vector_kind: Kind = Kind.VECTOR,
 ) -> None:
+    if vector_kind == Kind.VECTOR and _is_lone_block(array):
+        check_threads(threads)
+        coded = arrays.encode(array, settings)
+        write(lone.pack(array, coded))
+        write(coded.payload)
+        return
     if array.ndim == 1:
         kind = vector_kind
     else:

@@ -51,6 +51,7 @@ class Model(IntEnum):
     EDGES = 14, "models.edges", _INTEGERS
     SORTED = 15, "transforms.sorted", _INTEGERS
     REGIONS = 16, "models.regions", _INTEGERS
+    CODEBOOK = 17, "models.codebook", _INTEGERS
     RESHAPED = 19, "transforms.reshaped", _INTEGERS
     COPIES = 20, "transforms.copies", _INTEGERS
     LATTICE = 21, "transforms.lattice", _NUMBERS

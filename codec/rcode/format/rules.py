@@ -2,6 +2,7 @@
 
 from rcode.format import catalog, names, wire
 from rcode.format.catalog import Model
+from rcode.format.models import codebook
 from rcode.format.transforms import csr
 
 _FORGETTING_KT = "Jeffreys (Krichevsky–Trofimov) counts that forget, from a parent context's odds"
@@ -33,6 +34,8 @@ def rule_of(model: Model, payload: memoryview) -> str:
 def _rule(model: Model, payload: memoryview) -> str:
     if model == Model.CSR:
         return _STORED_LAWS if csr.describe(payload).endswith("walk)") else ""
+    if model == Model.CODEBOOK:
+        return f"{codebook.rule_of(payload)} (predictive laws, from each value's neighbours)"
     if model not in (Model.NAMED, Model.CONDITIONED):
         return _RULES.get(model, "")
     family, predictor = names.read(wire.Reader(payload))

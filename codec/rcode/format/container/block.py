@@ -115,6 +115,30 @@ def read_block(source: Source, header: Header, seed: int, is_first: bool) -> Blo
     return block
 
 
+def read_lone(data: memoryview) -> tuple[Model, bytes, memoryview] | None:
+    """The model, checksum and payload, if the data is just a frame's only block, of values."""
+    if len(data) < 2 + CHECKSUM_BYTES or (data[0] & ~_MODEL_MASK) != _LAST:
+        return None
+    reader = wire.Reader(data)
+    reader.position = 1
+    length, start = reader.varint(), reader.position + CHECKSUM_BYTES
+    if start + length != len(data):
+        return None
+    return catalog.model_of(data[0] - _LAST), data[reader.position : start].tobytes(), data[start:]
+
+
+def decode_into(model: Model, payload: memoryview, values: np.ndarray) -> None:
+    try:
+        catalog.decode(model, payload, values)
+    except MemoryError:
+        raise FormatError("a block's model needs more than fits in memory") from None
+
+
+def verify(content: np.ndarray, seed: int, position: int, is_last: bool, stored: bytes) -> None:
+    if checksum(digest(content, seed, position), is_last) != stored:
+        raise FormatError("the data is damaged: a block's checksum is wrong")
+
+
 def _check(block: Block, is_first: bool) -> None:
     header = block.header
     itemsize = max(header.dtype.itemsize, 1)

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.errors import CutShort, FormatError
-from rcode.format import catalog
 from rcode.format.container import dtypes, layout, marks, tails
-from rcode.format.container.block import Block, Form, checksum, digest, empty_last, read_block
+from rcode.format.container.block import Block, Form, decode_into, empty_last, read_block, verify
 from rcode.format.container.chaining import prefix_of, units_of
 from rcode.format.container.header import BYTE, MAGIC, Header, Kind, read_header
 from rcode.format.container.source import Source
@@ -156,8 +155,7 @@ def _decode_chained(begun: Decoded, payload: memoryview, earlier: Iterable[Decod
 
 
 def _verify(block: Block, content: np.ndarray) -> None:
-    if checksum(digest(content, block.seed, block.position), block.is_last) != block.checksum:
-        raise FormatError("the data is damaged: a block's checksum is wrong")
+    verify(content, block.seed, block.position, block.is_last, block.checksum)
 
 
 def _decode_values(block: Block, payload: memoryview, content: np.ndarray) -> None:
@@ -166,9 +164,6 @@ def _decode_values(block: Block, payload: memoryview, content: np.ndarray) -> No
     values = content.view(native)
     if block.form != Form.BYTES:
         values = values.reshape(layout.block_shape(block.header.coded_shape, values.size))
-    try:
-        catalog.decode(block.model, payload, values)
-    except MemoryError:
-        raise FormatError("a block's model needs more than fits in memory") from None
+    decode_into(block.model, payload, values)
     if native != dtype:
         dtypes.swap_foreign_fields(content.view(dtype))

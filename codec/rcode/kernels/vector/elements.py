@@ -30,12 +30,12 @@ def full(_: Any, width: Any, value: Any) -> Any:
 
 @primitive
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """vector.astype(dtype). Floats must be within the integer's range."""
+    """vector.astype(dtype). Floats only widen, or become integers whose range they are within."""
     source, result = vector.dtype, VectorType(dtype.dtype, vector.width)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if isinstance(source, types.Float):
-            cast = builder.fptosi
+            cast = builder.fpext if isinstance(result.dtype, types.Float) else builder.fptosi
         elif isinstance(result.dtype, types.Float):
             cast = builder.sitofp if source.signed else builder.uitofp
         elif result.dtype.bitwidth < source.bitwidth:

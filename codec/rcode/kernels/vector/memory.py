@@ -10,7 +10,7 @@ from numba.core import cgutils
 from rcode.kernels.vector.kind import INDEX, VectorType, assemble, primitive, shuffle
 
 
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
+def pointer_to(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
     """A pointer to `pointee` at array[index], which are the first two arguments."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
@@ -23,16 +23,16 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, pointee
 
 
 def _pointers(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
-    """Like `_pointer`, for each index of a vector."""
+    """Like `pointer_to`, for each index of a vector."""
     array, indices = signature.args[:2]
     for position in range(indices.width):
         place = arguments[0], builder.extract_element(arguments[1], INDEX(position))
-        yield _pointer(context, builder, types.void(array, indices.dtype), place, pointee)
+        yield pointer_to(context, builder, types.void(array, indices.dtype), place, pointee)
 
 
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     loaded = context.get_value_type(signature.return_type)
-    return builder.load(_pointer(context, builder, signature, arguments, loaded), align=1)
+    return builder.load(pointer_to(context, builder, signature, arguments, loaded), align=1)
 
 
 @primitive
@@ -58,7 +58,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write the bytes of a vector or scalar at array[index], whatever the array's dtype."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _pointer(context, builder, signature, arguments, arguments[2].type)
+        pointer = pointer_to(context, builder, signature, arguments, arguments[2].type)
         builder.store(arguments[2], pointer, align=1)
 
     return types.void(array, index, value), emit
@@ -83,11 +83,11 @@ def _gathering(dtype: Any, shift: int, array: Any, indices: Any, first: Any, wid
         element, loaded = context.get_value_type(dtype), []
         for lane in range(width.literal_value):
             place = (arguments[1], builder.add(start, start.type(lane)))
-            index = builder.load(
-                _pointer(context, builder, types.void(indices, types.intp), place, INDEX)
-            )
+            pointer = pointer_to(context, builder, types.void(indices, types.intp), place, INDEX)
+            # Atomic, or LLVM would take an index that was just stored from its vector, slowly.
+            index = builder.load_atomic(pointer, "monotonic", 4)
             place = (arguments[0], builder.add(builder.zext(index, start.type), start.type(shift)))
-            pointer = _pointer(context, builder, types.void(array, types.intp), place, element)
+            pointer = pointer_to(context, builder, types.void(array, types.intp), place, element)
             loaded.append(builder.load(pointer, align=1))
         return assemble(builder, loaded)
 
@@ -157,7 +157,7 @@ def transpose(_: Any, source: Any, stride: Any, target: Any, target_stride: Any,
             step = context.cast(builder, arguments[side + 1], signature.args[side + 1], types.intp)
             for row in range(width):
                 index = builder.add(start, builder.mul(step, step.type(row)))
-                yield _pointer(context, builder, place, (array, index), row_type)
+                yield pointer_to(context, builder, place, (array, index), row_type)
 
         square = [builder.load(pointer, align=1) for pointer in rows(0)]
         # Each round swaps one bit of the row number with the same bit of the column number.
@@ -179,7 +179,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start to bring array[index] into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _pointer(context, builder, signature, arguments, ir.IntType(8))
+        pointer = pointer_to(context, builder, signature, arguments, ir.IntType(8))
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, *[INDEX] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [pointer, INDEX(0), INDEX(3), INDEX(1)])  # read, keep, data
