@@ -69,7 +69,7 @@ def test_the_arrays_in_a_file_reach_the_models(name):
 def small_segments(monkeypatch):
     for name in ("SEGMENT_BYTES", "SEGMENT_VALUES", "HEAD_BYTES"):
         monkeypatch.setattr(cutting, name, 9000)
-    for name in ("BINARY_BYTES", "TEXT_BYTES", "HEAD_BYTES"):
+    for name in ("BINARY_BYTES", "TEXT_BYTES", "WIDE_TEXT_BYTES", "HEAD_BYTES"):
         monkeypatch.setattr(unmarked, name, 9000)
     monkeypatch.setattr(excerpts, "BLOCK_BYTES", 9000)
 
