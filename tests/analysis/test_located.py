@@ -102,6 +102,8 @@ def flipped(data, at):
     [
         (FILES["nifti"][0][:-1], "has only"),
         (FILES["gzip"][0][:-9], "cut short"),
+        (FILES["tiff-lzw"][0][:9999], "cut short"),
+        (FILES["tiff-one-page"][0][:-9], "has only"),
         (flipped(FILES["gzip"][0], -6), "damaged"),
         (flipped(FILES["tiff-colour"][0], -2), "damaged"),
         (flipped(saved(np.savez, IMAGE), 999), "damaged"),

@@ -33,7 +33,7 @@ def test_shuffle(item, span):
         [*itertools.chain(*(unit[at:whole:item] for at in range(item))), *unit[whole:]]
         for unit in plain
     ]
-    check(filters.Shuffle(item, span), plain, itertools.chain(*packed))
+    check(filters.Shuffle(item, span), plain, list(itertools.chain(*packed)))
 
 
 @pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2", ">u4", "<u8"])

@@ -1,6 +1,7 @@
 """Recognises a .npy file by its header. Nothing here unpickles."""
 
 import ast
+import functools
 import math
 import sys
 from typing import BinaryIO, NamedTuple
@@ -32,6 +33,7 @@ def read_header(stream: BinaryIO) -> tuple[bytes, Layout | None]:
     return taken + text, _parse(text, encoding) if len(text) == length else None
 
 
+@functools.lru_cache(4)  # an archive's members often have one header, and parsing is slow
 def _parse(text: bytes, encoding: str) -> Layout | None:
     try:
         fields = ast.literal_eval(text.decode(encoding))

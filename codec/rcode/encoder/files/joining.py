@@ -86,7 +86,7 @@ def stretches(chunks: list[Chunk]) -> list[Stretch]:
                 found.append(Stretch(array, chunk.position, []))
             found[-1].targets.append((chunk.start, chunk.start + size))
             reached = chunk.position + size
-    return [stretch._replace(targets=ranges.merged(stretch.targets)) for stretch in found]
+    return [Stretch(array, position, ranges.merged(targets)) for array, position, targets in found]
 
 
 def boxes(found: list[Stretch], workspace: Workspace) -> Iterator[Box]:
@@ -108,6 +108,9 @@ def boxes(found: list[Stretch], workspace: Workspace) -> Iterator[Box]:
 
 def _boxes_of(stretch: Stretch, shape: tuple[int, ...], item_bytes: int) -> Iterator[Box]:
     """The fewest boxes that make up a stretch of items in C order."""
+    if not stretch.position and ranges.total(stretch.targets) == math.prod(shape) * item_bytes:
+        yield Box(stretch.array, shape, stretch.targets, (0,) * len(shape))
+        return
     cursor, position = RangeCursor(stretch.targets), stretch.position // item_bytes
     stop = min(position + ranges.total(stretch.targets) // item_bytes, math.prod(shape))
     slabs = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
@@ -137,9 +140,7 @@ def _untiled(tiles: Box, tile: tuple[int, ...], workspace: Workspace) -> Iterato
 
 def joined(found: Iterable[Box]) -> Iterator[Box]:
     """Like arrays as one, in the order of their names, and without axes of length 1."""
-    squeezed = [
-        box._replace(shape=tuple(side for side in box.shape if side > 1) or (1,)) for box in found
-    ]
+    squeezed = [_squeezed(box) if 1 in box.shape else box for box in found]
     if len(squeezed) < 2:
         yield from squeezed
         return
@@ -155,6 +156,10 @@ def joined(found: Iterable[Box]) -> Iterator[Box]:
                 yield group[0]
     for group in grouped(small, lambda box: (box.array.dtype, box.shape[1:], _stem(box))):
         yield _as_one(group, (sum(box.shape[0] for box in group), *group[0].shape[1:]))
+
+
+def _squeezed(box: Box) -> Box:
+    return box._replace(shape=tuple(side for side in box.shape if side > 1) or (1,))
 
 
 def _stem(box: Box) -> str:

@@ -32,11 +32,10 @@ LEAST_TABLE_SIGNS = 0.6  # the share of digits and separators in a table of numb
 SMALL_BLOCK_BYTES = 2**16  # plain zstd may well win on these
 CLEAR_WIN = 0.97  # of zstd's size; less gain is not worth packing the streams again to restore
 LEAST_REST_SHARE = 1 / 4  # of a block; in less, no numbers that the locators missed are sought
-# Headers, names and prose get a slower zstd if they are this share of the result, as a fast one
-# would lose to deflate or xz. The levels are for parts up to each size.
-TELLING_SHARE = 1 / 4
-TELLING_PACKED_SHARE = 1 / 32  # beside unpacking, the time hardly counts
-ZSTD_LEVELS = {2**16: 15, 2**20: 9, 2**26: 7}
+# Headers, names and prose get a slower zstd where a fast one would lose to deflate or xz: if they
+# are this share of the result, and have at most so many bytes. Beside unpacking, it takes no time.
+_TELLING_PLAIN, _TELLING_PACKED = (1 / 4, 2**20), (1 / 32, 2**26)
+ZSTD_LEVELS = {2**16: 15, 2**20: 9, 2**26: 7}  # for parts up to each size
 
 _TABLE_SIGNS = b"0123456789,;|\t\r\n.-"
 _BYTE = np.dtype(np.uint8)
@@ -81,17 +80,15 @@ def _write(parts: list[Part], workspace: Workspace, note: str, settings: Setting
     )
     table.check(plan, workspace.block_bytes)
     coded = [part.encode(_content(part, workspace)) for part in parts]
-    share = TELLING_PACKED_SHARE if workspace.is_packed else TELLING_SHARE
+    share, most_bytes = _TELLING_PACKED if workspace.is_packed else _TELLING_PLAIN
     telling = share * sum(len(part.payload) for part in coded)
     for at, part in enumerate(parts):
-        if (
-            coded[at].model == Model.ZSTD
-            and len(coded[at].payload) > telling
-            and part.placement.dtype == _BYTE
-        ):
-            content = _content(part, workspace)
-            level = next(level for most, level in ZSTD_LEVELS.items() if content.size <= most)
-            coded[at] = smallest(coded[at], zstd.write_slowly(content, level))
+        is_telling = coded[at].model == Model.ZSTD and len(coded[at].payload) > telling
+        if is_telling and part.placement.dtype == _BYTE and part.placement.nbytes <= most_bytes:
+            level = next(
+                level for most, level in ZSTD_LEVELS.items() if part.placement.nbytes <= most
+            )
+            coded[at] = smallest(coded[at], zstd.write_slowly(_content(part, workspace), level))
     return layout.write(plan, note, coded, partial(plain.encode, level="default"))
 
 

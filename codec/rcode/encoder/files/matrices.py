@@ -74,13 +74,15 @@ def matrix_parts(
 
 
 def _role(stretch: Stretch) -> str:
-    array, role = stretch.array, posixpath.basename(stretch.array.origin.path)
+    array, role = stretch.array, stretch.array.origin.path.rpartition("/")[2]
+    if role not in SPARSE_PARTS:
+        return ""
     is_fit = (
         len(array.shape) == 1
         and array.dtype in DTYPES
         and array.dtype.kind in ("iuf" if role == "data" else "iu")
     )
-    return role if role in SPARSE_PARTS and is_fit else ""
+    return role if is_fit else ""
 
 
 def _matrix(

@@ -86,7 +86,10 @@ def _unit(cards: _Cards, origin: Origin, start: int) -> tuple[list[Find], int]:
     table = _table(cards, origin, shape[0])
     if table.dtype.itemsize != shape[1]:
         raise ValueError("a table's columns do not fill its rows")
-    return [whole(table, start), *[Member(start + values, start + size, origin)] * (heap > 0)], size
+    return [
+        whole(table, start),
+        *[Member(start + values, start + size, origin.inside("heap"))] * (heap > 0),
+    ], size
 
 
 def _table(cards: _Cards, origin: Origin, rows: int) -> StoredArray:

@@ -41,6 +41,8 @@ def locate(region: Region) -> Iterator[Find]:
                 name = f"series {len(stacks) + 1}" if stacks else ""
                 stacks[first.hash] = _Stack(first, region.origin.inside(name), chunks)
             stacks[first.hash].add(page)
+        if region.is_strict and _goes_on(file, region):
+            raise ValueError("it is cut short, or its chain of pages is broken or too long")
         for stack in stacks.values():
             stack.finish(file)
     return iter(chunks)
@@ -60,6 +62,12 @@ def _pages(file: tifffile.TiffFile) -> Iterator[Any]:
                 seen.add(offset)
                 file.filehandle.seek(offset)
                 yield tifffile.TiffPage(file, (page.index, at))
+
+
+def _goes_on(file: tifffile.TiffFile, region: Region) -> bool:
+    """Whether there is more after the last page, where tifffile stops with no error."""
+    link = file.pages.next_page_offset
+    return len(file.pages) > MAX_PAGES or bool(link and any(region.at(link, file.tiff.offsetsize)))
 
 
 class _Stack:
@@ -112,15 +120,13 @@ class _Stack:
         if not self._array:
             return
         page, claimed = self._first, _claimed_shape(self._first, file)
-        if self._count == 1 and page.is_contiguous and math.prod(claimed) > 1:
-            # Further images follow the first, with no pages of their own.
-            self._count, stored = math.prod(claimed), self._sizes[0][1]
-            start, size = page.dataoffsets[0] + stored, (self._count - 1) * self._page_bytes
-            stop = start + (self._count - 1) * stored
-            if stop <= file.filehandle.size and len(file.pages) == 1:
-                self._chunks.add(self._number, start, stop, self._page_bytes, size)
-            elif len(file.pages) > 1:
-                self._count = 1
+        further, stored = math.prod(claimed) - 1, self._sizes[0][1]
+        start = page.dataoffsets[0] + stored
+        has_room = page.is_contiguous and start + stored <= file.filehandle.size
+        # Further images may follow the first with no pages of their own. OME's are in other files.
+        if further and has_room and len(file.pages) == 1 and not page.is_ome:
+            self._count, size = further + 1, further * self._page_bytes
+            self._chunks.add(self._number, start, start + further * stored, self._page_bytes, size)
         leading = claimed if math.prod(claimed) == self._count else (self._count,)
         self._array.shape = (*leading, *page.shaped)
         if self._array.tile:
