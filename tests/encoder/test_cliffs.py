@@ -1,5 +1,7 @@
 """The same information costs about the same, however it is held."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -178,3 +180,36 @@ def test_size_barely_moves(name):
     assert not {
         change: round(found / most * 1.12, 2) for change, found in sizes.items() if found > most
     }
+
+
+def disguised_at_random(rng):
+    """Several structures at once, in any shape and dtype, wrapping round where they do not fit."""
+    shape = rng.choice([1, 2, 3, 9, 17, 40, 64, 130, 1100], rng.integers(1, 5)).tolist()
+    while math.prod(shape) > 60_000:
+        shape.pop()
+    values = rng.poisson(rng.choice([0.001, 0.05, 1, 30]), shape)
+    steps = [
+        lambda x: np.resize(x.flat[: rng.integers(1, 700)], x.shape),
+        lambda x: x[rng.integers(min(len(x), 4), size=len(x))],
+        lambda x: x.cumsum(rng.integers(x.ndim)),
+        lambda x: x * rng.integers(-50, 50, x.shape[-1]),
+        lambda x: x * (rng.integers(-(2**62), 2**62) >> rng.integers(63)),
+        lambda x: x + (rng.integers(-(2**63), 2**63) >> rng.integers(63)),
+        lambda x: x + x.T if x.shape == x.T.shape else x > 0,
+        lambda x: np.where(rng.random(x.shape) < 2 / x.size, rng.integers(-(2**63), 2**63), x),
+    ]
+    for step in rng.integers(len(steps), size=rng.integers(5)):
+        values = steps[step](values).astype(np.int64)
+    dtype = np.dtype(
+        rng.choice(["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"])
+    )
+    with np.errstate(all="ignore"):
+        units = 10.0 ** rng.integers(-320, 300) if rng.random() < 0.2 else rng.random(shape[-1])
+        return (values * units if dtype.kind == "f" else values).astype(dtype)
+
+
+@pytest.mark.parametrize("first", range(0, 300, 100))
+def test_any_mixture_of_disguises_is_restored(first):
+    for seed in range(first, first + 100):
+        values = disguised_at_random(np.random.default_rng(seed))
+        assert size(values) <= values.nbytes + 64, seed
