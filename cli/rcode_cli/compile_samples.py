@@ -38,10 +38,16 @@ def _typed(dtype: str) -> np.ndarray:
     return make.camera(_SIZE).astype(dtype)
 
 
+def _copied(dtype: str) -> np.ndarray:
+    return np.tile(make.poisson(1000, mean=30).astype(dtype).reshape(4, -1), (16, 1))
+
+
 SAMPLES: list[Sample] = [
     *(partial(generator, _SIZE) for generator in make.GENERATORS.values()),
     *(partial(_typed, dtype) for dtype in ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4")),
     *(partial(_labels, dtype) for dtype in ("u1", "u2", "u4", "u8")),
+    *(partial(_copied, dtype) for dtype in ("u1", "u2", "u4", "u8")),
+    lambda: _typed("i2") * 0.195,
     lambda: gzip.compress(_text(make.photons(5000))),
     lambda: _text(make.photons(5000)),
     lambda: make.spectrum(_SIZE).tobytes(),

@@ -25,7 +25,11 @@ def encode(values: np.ndarray, settings: Settings) -> Coded:
         is_clear = len(coded.payload) < CLEAR_WIN * values.nbytes and values.size > FEW_VALUES
         return coded if is_clear else smallest(coded, plain.encode_zstd(values))
 
-    layout = View(values.dtype, values.shape[1:])
+    # Floats that hold no integers are coded by their bits, with no second search.
+    is_spent = (
+        values.dtype in parts.DTYPES and floats.share_not_whole(values) > floats.MOST_NOT_WHOLE
+    )
+    layout = View(np.dtype(f"i{values.itemsize}") if is_spent else values.dtype, values.shape[1:])
     data = stored.plain_bytes(values)
     coded = view.encode(data, layout, settings)
     as_bytes = plain.encode(data, "default")  # zstd and stored take any dtype as its bytes

@@ -18,9 +18,9 @@ from rcode.format.transforms.lattice import Lattice, words_of
 from rcode.format.transforms.ranks import Palettes
 
 LEAST_VALUES = 32  # of a channel
-POINTS = 2**12  # of a channel, by which its lattice is found
 
 _PROBES, _PROBE_POINTS, _VALUES_A_PROBE = 4, 256, 2**15
+_LATTICE_POINTS, _TRIAL_POINTS = 2**8, 2**12  # of a channel
 _LEAST_DISTINCT = 4  # fewer are multiples of a step by chance
 _OWN = 1.5  # how much likelier two values are to be equal within a channel than across all
 _SKEWED = 2  # the range above a channel's median over that below, from which it holds counts
@@ -38,13 +38,15 @@ def axes_of(shape: tuple[int, ...]) -> Iterator[int]:
 
 def probes(values: np.ndarray, axis: int, count: int, points: int) -> Iterator[np.ndarray]:
     """Some points of each of a few neighbouring channels."""
-    split = Channels.along(values.shape, axis).split(values)
-    rows, total, run = split.shape
-    down = -(-rows * min(run, points) // points)
-    along = -(-run // points)
-    count = min(count, total)
-    for probe in range(count):
-        yield split[::down, (total - count) // 2 + probe, ::along].ravel()
+    split = _thinned(Channels.along(values.shape, axis).split(values), points)
+    first = max(split.shape[1] - count, 0) // 2
+    return (channel.ravel() for channel in split[:, first : first + count].swapaxes(0, 1))
+
+
+def _thinned(split: np.ndarray, points: int) -> np.ndarray:
+    rows, _, run = split.shape
+    along = sampling.stride_for(run, points)
+    return split[:: sampling.stride_for(rows, max(points * along // run, 1)), :, ::along]
 
 
 def encode(profile: Profile, below: Router) -> Coded | None:
@@ -72,7 +74,7 @@ def encode(profile: Profile, below: Router) -> Coded | None:
 
 def trial_sample(values: np.ndarray, axis: int) -> np.ndarray:
     """A few channels, each long enough for its own parameters to weigh as they will."""
-    sides = [min(side, POINTS) for side in values.shape]
+    sides = [min(side, _TRIAL_POINTS) for side in values.shape]
     sides[axis] = min(sides[axis], max(_TRIAL_VALUES * sides[axis] // math.prod(sides), 8))
     return sampling.patches(values, _TRIAL_VALUES, tuple(sides))
 
@@ -93,12 +95,12 @@ def _stand_apart(channels: list[Summary]) -> bool:
 
 def _write_lattices(axis: int, values: np.ndarray, encode_part: Encode) -> Coded:
     channels = Channels.along(values.shape, axis)
-    few = np.sort(points_of(channels, values), axis=1).astype(np.int64)
+    few = np.sort(points_of(channels, values, _LATTICE_POINTS), axis=1).astype(np.int64)
     # Of either half, in case one holds a stray.
-    halves = np.array_split(np.diff(few), 2, axis=1)
-    steps = np.maximum(*(np.gcd.reduce(half, axis=1, keepdims=True) for half in halves))
-    overall = np.gcd.reduce(np.diff(few), axis=1, keepdims=True)
-    steps = np.maximum(np.where(overall > 1, overall, steps * _is_varied(few)), 1)
+    rises = np.diff(few)
+    lower, upper = (np.gcd.reduce(half, 1, keepdims=True) for half in np.array_split(rises, 2, 1))
+    is_varied = np.count_nonzero(rises, axis=1, keepdims=True) >= 4 * _LEAST_DISTINCT
+    steps = np.maximum(np.where(is_varied, np.maximum(lower, upper), np.gcd(lower, upper)), 1)
     offsets = _zeros(few)
     multipliers = narrowed((channels.split(values).astype(np.int64) - offsets) // steps)
     words = words_of(values).dtype
@@ -106,19 +108,9 @@ def _write_lattices(axis: int, values: np.ndarray, encode_part: Encode) -> Coded
     return lattice.write(plan, multipliers.reshape(values.shape), values, encode_part)
 
 
-def _is_varied(few: np.ndarray) -> np.ndarray:
-    return np.count_nonzero(np.diff(few), axis=1, keepdims=True) >= 4 * _LEAST_DISTINCT
-
-
-def points_of(channels: Channels, values: np.ndarray) -> np.ndarray:
-    """A row of up to about POINTS values for each channel."""
-    split = channels.split(values)
-    few = split[
-        :: max(len(split) * min(channels.run, POINTS) // POINTS, 1),
-        :,
-        :: max(channels.run // POINTS, 1),
-    ]
-    return few.swapaxes(0, 1).reshape(channels.total, -1)
+def points_of(channels: Channels, values: np.ndarray, points: int) -> np.ndarray:
+    """A row of about so many values for each channel, or all of them."""
+    return _thinned(channels.split(values), points).swapaxes(0, 1).reshape(channels.total, -1)
 
 
 def _zeros(ordered: np.ndarray) -> np.ndarray:
@@ -143,7 +135,7 @@ def write_ranks(axis: int, values: np.ndarray, encode_part: Encode) -> Coded | N
     found: np.ndarray = np.empty(table.shape, np.int32)
     for row, line, start, count in zip(found, table, starts.tolist(), counts.tolist(), strict=True):
         row[:] = entries[start : start + count].searchsorted(line)
-    few = np.sort(found[:, :: max(found.shape[1] // POINTS, 1)], axis=1)
+    few = np.sort(points_of(Channels(*found.shape), found, _LATTICE_POINTS), axis=1)
     zeros = _zeros(few)
     found = narrowed(found - zeros).reshape(channels.total, -1, channels.run).swapaxes(0, 1)
     words = _in_order(entries) if values.dtype.kind == "f" else words_of(entries)

@@ -188,14 +188,17 @@ def _find(
     if not least < typical or (typical - least) ** 2 < _SIGMAS**2 * 2 * typical:
         return nothing
 
-    # A shorter period may fit a little worse, since it is learnt sooner.
-    period, slack = best, (typical - least) * 2 * best / size + 3 * np.sqrt(2 * least)
-    for divisor in range(2, best // 2 + 1):
-        if best % divisor == 0:
-            distance = _distance(levels, window, longest, divisor)
-            if distance < least + min(slack, (typical - least) / 2) + 1:
-                period, least = divisor, distance
-                break
+    # First the period that `best` is a multiple of. Then a shorter one may fit a little worse,
+    # since it is learnt sooner.
+    period = best
+    for patience in range(2):
+        slack = 3 * np.sqrt(2 * least) + patience * (typical - least) * 2 * period / size
+        for divisor in range(2, period // 2 + 1):
+            if period % divisor == 0:
+                distance = _distance(levels, window, longest, divisor)
+                if distance <= least + min(slack, (typical - least) / 2):
+                    period, least = divisor, distance
+                    break
     multiple, nearest = 2 * period, _FAR
     for lag in range(2 * period, min(_MULTIPLES * period, longest) + 1, period):
         distance = _distance(levels, window, longest, lag)

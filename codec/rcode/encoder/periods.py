@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from rcode.encoder import sampling
+from rcode.encoder import copies, sampling
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import TRIAL_VALUES, Router
 from rcode.format.catalog import Coded
@@ -31,6 +31,8 @@ def encode(profile: Profile, below: Router) -> Coded | None:
     # In a short series, or one with few periods, a shallow dip is luck or gains nothing.
     chance = max(_NOISE / math.sqrt(values.size), _FEW * period.length / values.shape[period.axis])
     if period.over_typical > max(min(1 - chance, _FAINT), _CLEAR):
+        return None
+    if values.ndim > 1 and copies.are_common(profile):  # the rows are the periods already
         return None
     rest = values.shape[period.axis + 1 :]
     rest = sampling.essential(rest) if rest else ()

@@ -15,7 +15,7 @@ from rcode.kernels.jit import helper, kernel
 
 _LEAST_VALUES = 64
 _VALUES_A_POINT = 64  # a wide lattice shows only in a sample that holds near neighbours
-_PROBES = 3
+_PROBES, _CHANNEL_POINTS = 3, 2**11
 _ROUNDING = 3  # units in the last place, within which two floats are the same point
 _TOLERANCE = 1 / 8  # of the unit
 _MISSES = 8  # gaps for each one that is off the lattice
@@ -39,15 +39,14 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
             return _write(Channels(), few[None], values, encode_part)
         axes = list(channel_search.axes_of(values.shape)) if values.ndim > 1 else []
         probes = [
-            np.array(list(channel_search.probes(values, axis, _PROBES, sampling.POINTS)))
+            np.array(list(channel_search.probes(values, axis, _PROBES, _CHANNEL_POINTS)))
             for axis in axes
         ]
         for axis, table in zip(axes, probes, strict=True):
             if _are_on_lattices(table):
                 channels = Channels.along(values.shape, axis)
-                return _write(
-                    channels, channel_search.points_of(channels, values), values, encode_part
-                )
+                few = channel_search.points_of(channels, values, _CHANNEL_POINTS)
+                return _write(channels, few, values, encode_part)
     # Ranks pay where a channel's values come again far more than the block's do.
     for axis, table in zip(axes, probes, strict=True):
         own = sum(np.unique(words_of(row)).size for row in table)
@@ -62,8 +61,10 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
 
 def _lattices(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row, as columns: its unit, or 0 if it has none; and a point of its lattice."""
-    ordered, found = np.sort(table.astype(np.float64), axis=1), np.zeros((2, len(table), 1))
-    _fit_rows(ordered, _ROUNDING * float(np.finfo(table.dtype).eps) / 2, found[0], found[1])
+    ordered, found = np.sort(table, axis=1).astype(np.float64), np.zeros((2, len(table), 1))
+    rounding, gaps = _ROUNDING * float(np.finfo(table.dtype).eps) / 2, np.diff(ordered)
+    gaps[~(gaps > rounding * np.abs(ordered[:, 1:]))] = np.inf
+    _fit_rows(ordered, gaps, np.sort(gaps, axis=1), rounding, found)
     return found[0], found[1]
 
 
@@ -78,18 +79,19 @@ def _write(channels: Channels, few: np.ndarray, values: np.ndarray, encode_part:
     offsets = np.where(np.abs(turns - np.rint(turns)) < _THROUGH_ZERO, 0, points)
     plan = _exact(Lattice(channels, offsets, units), few)
 
-    steps = np.rint((channels.split(values) - offsets) / units).reshape(values.shape)
-    least, greatest = steps.min(), steps.max()
-    if not -_LARGEST < least <= greatest < _LARGEST:  # NaN and the like share one marker
+    steps = channels.split(values) - offsets
+    steps /= units
+    steps = np.rint(steps, out=steps).reshape(values.shape)
+    if not -_LARGEST < steps.min() <= steps.max() < _LARGEST:  # NaN and the like share one marker
         is_sound = np.abs(steps) < _LARGEST
         steps[~is_sound] = steps.min(where=is_sound, initial=0) - 1
-    multipliers = narrowed(steps.astype(np.int64))
+    multipliers = narrowed(steps)
     return lattice.write(_with_table(plan, multipliers, values), multipliers, values, encode_part)
 
 
 def _exact(plan: Lattice, few: np.ndarray) -> Lattice:
     """With the spelling of each unit, among those near it, that gives most of the sample's bits."""
-    few = np.ascontiguousarray(few[:, :: max(few.shape[1] // _FITTING_POINTS, 1)])
+    few = np.ascontiguousarray(channel_search.points_of(Channels(*few.shape), few, _FITTING_POINTS))
     rows = Channels(len(few), few.shape[1])
     multipliers = np.nan_to_num(np.rint((few - plan.offsets) / plan.steps), posinf=0, neginf=0)
     largest = np.abs(multipliers).argmax(axis=1)[:, None]
@@ -169,45 +171,45 @@ def _refined(gaps: np.ndarray, unit: float, finest: float) -> float:
 
 
 @kernel
-def _fit_rows(table: np.ndarray, rounding: float, units: np.ndarray, points: np.ndarray) -> None:
-    gaps, ends = np.empty(table.shape[1]), np.empty(table.shape[1])
+def _fit_rows(
+    table: np.ndarray, gaps: np.ndarray, rising: np.ndarray, rounding: float, found: np.ndarray
+) -> None:
+    """`gaps` lie between the sorted rows' distinct numbers, and are infinite elsewhere."""
+    ends = np.empty(table.shape[1])
     for row in range(len(table)):
-        first, stop = 0, table.shape[1]
-        while first < stop and not np.isfinite(table[row, first]):
-            first += 1
-        while first < stop and not np.isfinite(table[row, stop - 1]):
-            stop -= 1
-        ordered, count = table[row, first:stop], 0
-        for index in range(1, len(ordered)):
-            gaps[count], ends[count] = ordered[index] - ordered[index - 1], abs(ordered[index])
-            count += gaps[count] > rounding * ends[count]
+        count = 0
+        for index in range(gaps.shape[1]):
+            ends[count] = abs(table[row, index + 1])
+            count += gaps[row, index] < np.inf
         if not count:
-            points[row, 0] = ordered[0] if len(ordered) else 0.0
+            found[1, row, 0] = table[row, 0] if np.isfinite(table[row, 0]) else 0.0
             continue
-        rising = gaps[:count]
-        rising.sort()
+        few = rising[row, :count]
         # All floats are multiples of their last place, which is no unit.
-        finest = rounding * max(ends[count // 4], ends[3 * count // 4], rising[count // 2])
+        finest = rounding * max(ends[count // 4], ends[3 * count // 4], few[count // 2])
         # The least gaps may be those of strays.
-        unit = _refined(rising, rising[count // 16], finest) or _refined(
-            rising, rising[count // 4], finest
-        )
+        unit = _refined(few, few[count // 16], finest) or _refined(few, few[count // 4], finest)
         if unit:
-            units[row, 0], points[row, 0] = _fitted(ordered, unit)
+            found[0, row, 0], found[1, row, 0] = _fitted(table[row], unit)
 
 
 @helper
 def _fitted(ordered: np.ndarray, unit: float) -> tuple[float, float]:
     """The least-squares unit, and the lattice's least point in the sample."""
-    middle = ordered[len(ordered) // 2]
+    first, stop = 0, len(ordered)
+    while not np.isfinite(ordered[first]):
+        first += 1
+    while not np.isfinite(ordered[stop - 1]):
+        stop -= 1
+    middle = ordered[(first + stop) // 2]
     count = turns = squares = length = products = lowest = 0.0
-    for value in ordered:
+    for value in ordered[first:stop]:
         whole = np.rint((value - middle) / unit)
         error = value - middle - whole * unit
         if abs(error) < _TOLERANCE * unit:
             count, turns, squares = count + 1, turns + whole, squares + whole * whole
             length, products, lowest = length + error, products + whole * error, min(lowest, whole)
-    if 2 * count < len(ordered) or count * squares <= turns * turns:
+    if 2 * count < stop - first or count * squares <= turns * turns:
         return 0.0, 0.0
     slope = (count * products - turns * length) / (count * squares - turns * turns)
     return unit + slope, middle + (length - slope * turns) / count + lowest * (unit + slope)
