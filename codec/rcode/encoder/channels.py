@@ -102,7 +102,9 @@ def _write_lattices(axis: int, values: np.ndarray, encode_part: Encode) -> Coded
     is_varied = np.count_nonzero(rises, axis=1, keepdims=True) >= 4 * _LEAST_DISTINCT
     steps = np.maximum(np.where(is_varied, np.maximum(lower, upper), np.gcd(lower, upper)), 1)
     offsets = _zeros(few)
-    multipliers = narrowed((channels.split(values).astype(np.int64) - offsets) // steps)
+    wide = np.int32 if values.itemsize < 4 else np.int64
+    multipliers = np.subtract(channels.split(values), offsets, dtype=wide, casting="unsafe")
+    multipliers = narrowed(np.floor_divide(multipliers, steps.astype(wide), out=multipliers))
     words = words_of(values).dtype
     plan = Lattice(channels, offsets.astype(words), steps.astype(words))
     return lattice.write(plan, multipliers.reshape(values.shape), values, encode_part)

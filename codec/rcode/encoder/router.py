@@ -14,6 +14,7 @@ from rcode.format.transforms import palette
 from rcode.levels import Level
 
 TRIAL_VALUES = 2**15
+_WORTH_A_PASS = 0.99  # a smaller gain on a sample may be luck
 # Of `catalog.MAX_DEPTH`, three go to the routes of depth 0, and four to what holds the block.
 _DEPTH = 5
 
@@ -89,5 +90,5 @@ class Router:
         tried, otherwise = write(sample, self.trial), self.otherwise(sample)
         if sample is values and self.trial is self:
             return smallest(otherwise, tried or otherwise)
-        wins = tried is not None and len(tried.payload) < len(otherwise.payload)
+        wins = tried is not None and len(tried.payload) < _WORTH_A_PASS * len(otherwise.payload)
         return write(values, self) if wins else None

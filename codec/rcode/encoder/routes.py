@@ -19,6 +19,7 @@ from rcode.encoder import (
 from rcode.encoder.choice import smallest
 from rcode.encoder.codebook import search as codebook
 from rcode.encoder.lanes import search as lanes
+from rcode.encoder.mixing import planes
 from rcode.encoder.mixing import search as mixing
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import Route, Router
@@ -29,11 +30,13 @@ from rcode.levels import Level
 _DEFAULT: tuple[Level, ...] = ("default",)
 _MAX: tuple[Level, ...] = ("max",)
 _BOTH = _DEFAULT + _MAX
+_OVER_A_CHUNK = 2**12 + 1  # in a chunk of 64 × 64, a search would take as long as the coding
 
 # Each row: the search, the levels that use it, and the least values and axes that it takes.
 ROUTES = (
     Route(lattice.encode_mask, _BOTH),
-    Route(periods.encode, _DEFAULT, 2**10),
+    Route(periods.encode, _DEFAULT, _OVER_A_CHUNK),
+    Route(planes.encode, _MAX, 2**12, 3, depth=2),
     Route(axes.encode_short, _BOTH, 2**12, 3),
     Route(axes.encode_series, _BOTH, 2**13, 2),
     Route(symmetry.encode, _DEFAULT, 2**8, 2, depth=2),
@@ -42,8 +45,8 @@ ROUTES = (
     Route(lattice.encode_multiples, _BOTH),
     Route(lattice.encode_shifted, _DEFAULT, 2**10),
     Route(channels.encode, _BOTH, 2**13, 2),
+    Route(copies.encode, _DEFAULT, _OVER_A_CHUNK, 2),
     Route(lattice.encode_palette, _BOTH),
-    Route(copies.encode, _DEFAULT, 2**10, 2),
     Route(sorting.encode, _DEFAULT, 2**12, 2, depth=3),
     Route(axes.encode_columns, _DEFAULT, 0, 2),
     Route(gaps.route, _DEFAULT, 2**14),
