@@ -44,10 +44,13 @@ def test_zlib_costs_under_a_hundredth_with_any_settings(seed):
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gzip"), reason="needs GNU gzip")
-@pytest.mark.parametrize("option", [1, 3, 6, 9, "-rsyncable"])
-def test_gnu_gzip_costs_under_a_hundredth(option):
+@pytest.mark.parametrize(
+    ("option", "most"), [(1, 0.01), (3, 0.01), (6, 0.01), (9, 0.01), ("-rsyncable", 0.016)]
+)
+def test_gnu_gzip_costs_little(option, most):
+    """--rsyncable ends a block of labels every 100 packed bytes, and each end must be recorded."""
     for plain in PLAINS:
-        assert deflate_cost(packed.by_gzip(plain, option), plain) < 0.01
+        assert deflate_cost(packed.by_gzip(plain, option), plain) < most
 
 
 @pytest.mark.parametrize("level", range(1, 10))
