@@ -1,16 +1,18 @@
 """The way from any bytes to the models."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from rcode.encoder import dump, plain, text, view
 from rcode.encoder.choice import Level, Settings, smallest
 from rcode.encoder.view import View
 from rcode.format.catalog import Coded
+from rcode.format.models import stored
+from rcode.format.transforms.view import RecordField, RecordLayout
+from rcode.format.transforms.view import write as write_view
 
 LEAST_TEXT = 0.995  # the share of printable bytes in a text
 LEAST_NUMBER_BYTES = 1 / 8  # the share of digits, spaces and separators in a text
+MOST_WIDE = 0.05  # the share of UTF-16 characters beyond Latin-1
 HEAD_BYTES = 2**18
 CLEAR_WIN = 0.9  # of what the head leads us to expect from plain bytes, which are then not tried
 
@@ -51,22 +53,25 @@ def _encode_text(data: np.ndarray, settings: Settings) -> Coded | None:
 
 
 def _encode_dump(data: np.ndarray, settings: Settings) -> Coded | None:
-    guess = None if settings.named else dump.guess_view(data)
-    if guess is None:
+    if settings.named:
         return None
-    layout = dump.as_bits_or_bytes(data, dump.with_rows(data, guess))
-    size = max(HEAD_BYTES, dump.LEAST_TRIAL_ROWS * layout.row_bytes)
-    if not _head_gains(data, size, lambda head: view.encode(head, layout, Settings())):
-        return None
-    return view.encode(data, layout, settings)
+    return _encode_utf16(data, settings) or dump.encode(data, settings)
 
 
-def _head_gains(data: np.ndarray, size: int, encode: Callable[[np.ndarray], Coded | None]) -> bool:
-    """Whether a model beats zstd on the head of a large block. A small one is simply tried."""
-    if data.size < 4 * size:
-        return True
-    coded = encode(data[:size])
-    return coded is not None and len(coded.payload) < plain.zstd_size(data[:size])
+def _encode_utf16(data: np.ndarray, settings: Settings) -> Coded | None:
+    """A table as spreadsheets save "Unicode text": its low bytes, and high ones that are zero."""
+    halves = dump.sample_of(data)[: data.size // 2 * 2].reshape(-1, 2).T
+    high, low = sorted(halves, key=np.count_nonzero)
+    if data.size < 2 * plain.LEAST_BYTES or np.count_nonzero(high) > MOST_WIDE * high.size:
+        return None
+    if not _is_text(low.copy()) or b"\n" not in low.tobytes():
+        return None
+    layout = RecordLayout(0, (data.size // 2,), [RecordField(data.dtype, 1)] * 2)
+
+    def encode_half(half: np.ndarray) -> tuple[np.dtype, Coded]:
+        return half.dtype, _or_plain(_encode_text(half, settings), half, settings.level)
+
+    return write_view(layout, data, encode_half, stored.write)
 
 
 def _or_plain(coded: Coded | None, data: np.ndarray, level: Level) -> Coded:

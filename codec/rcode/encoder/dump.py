@@ -1,14 +1,18 @@
 """Guesses the layout of a raw dump. Numba is loaded only once the bytes look like numbers."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from rcode.encoder import floats, plain, row_length, sampling, view
-from rcode.encoder.choice import Settings
+from rcode.encoder import floats, plain, records, row_length, sampling, view
+from rcode.encoder.choice import Settings, smallest
 from rcode.encoder.entropy import entropy_bits
 from rcode.encoder.view import View, rows_in
+from rcode.format.catalog import Coded
+from rcode.format.transforms.view import RecordLayout
 
+HEAD_BYTES = 2**18
 SAMPLE_PIECES = 8
 PIECE_BYTES = 2048
 BLANK_RATIO = 0.05  # a sample that zstd shrinks to this may have missed all that varies
@@ -31,8 +35,45 @@ def sample_of(data: np.ndarray) -> np.ndarray:
     """Evenly spaced pieces, each starting at a multiple of eight."""
     if data.size <= SAMPLE_PIECES * PIECE_BYTES:
         return data
-    step = data.size // SAMPLE_PIECES // 8 * 8
-    return data[: SAMPLE_PIECES * step].reshape(SAMPLE_PIECES, step)[:, :PIECE_BYTES].flatten()
+    words = data[: data.size // 8 * 8].view(np.uint64)
+    return sampling.stretches(words, SAMPLE_PIECES, PIECE_BYTES // 8).flatten().view(np.uint8)
+
+
+def encode(data: np.ndarray, settings: Settings) -> Coded | None:
+    """Code bytes as one array or as records, whichever does better on their head, if any."""
+    ways: list[Callable[[np.ndarray, Settings], Coded]] = []
+    head_bytes = HEAD_BYTES
+    if guess := guess_view(data):
+        array = as_bits_or_bytes(data, with_rows(data, guess))
+        head_bytes = max(head_bytes, LEAST_TRIAL_ROWS * array.row_bytes)
+        ways.append(lambda part, settings: view.encode(part, array, settings))
+    if layout := _guess_records(data, guess):
+        ways.append(lambda part, settings: view.encode_records(part, _cut(layout, part), settings))
+    if not ways:
+        return None
+    if data.size < 2 * head_bytes:
+        return smallest(*(way(data, settings) for way in ways))
+    sizes = [len(way(data[:head_bytes], Settings()).payload) for way in ways]
+    if data.size >= 4 * head_bytes and min(sizes) >= plain.zstd_size(data[:head_bytes]):
+        return None
+    return ways[sizes.index(min(sizes))](data, settings)
+
+
+def _guess_records(data: np.ndarray, array: View | None) -> RecordLayout | None:
+    sample = sample_of(data)
+    found = None if _is_noise(sample) else records.guess(data)
+    if found is None:
+        return None
+    layout, bits = found
+    (first, *others), itemsize = layout.fields, array.dtype.itemsize if array else 0
+    if not others and first.repeats == 1 and first.width == itemsize:
+        return None
+    return layout if bits * sample.size < 8 * MOST_OF_ZSTD * plain.zstd_size(sample) else None
+
+
+def _cut(layout: RecordLayout, data: np.ndarray) -> RecordLayout:
+    stride = (layout.stop - layout.start) // layout.shape[0]
+    return layout._replace(shape=((data.size - layout.start) // stride,))
 
 
 def guess_view(data: np.ndarray) -> View | None:
@@ -48,7 +89,7 @@ def guess_view(data: np.ndarray) -> View | None:
         # A header of odd length shows in the size.
         for start in sorted({0, data.size % dtype.itemsize}):
             values = np.frombuffer(sample, dtype, sample.size // dtype.itemsize - 1, start)
-            signed = _is_signed(values)
+            signed = dtype.kind == "u" and records.is_signed(values)
             typed = np.dtype(dtype.str.replace("u", "i")) if signed else dtype
             bits = _estimate_bits(values.view(typed))
             if bits < least_bits:
@@ -98,7 +139,7 @@ def _busy_sample(data: np.ndarray) -> np.ndarray:
 def _is_noise(sample: np.ndarray) -> bool:
     """Whether all bytes are equally common, and so are their changes over each dtype's size."""
     return _is_uniform(sample) and all(
-        _is_uniform(sample[size:] - sample[:-size]) for size in (1, 2, 4, 8)
+        _is_uniform(sample[size:] - sample[:-size]) for size in records.WIDTHS
     )
 
 
@@ -112,14 +153,6 @@ def _has_runs_of_bits(sample: np.ndarray) -> bool:
     inked = sample[(sample != 0) & (sample != 255)]
     edges = np.bitwise_count((inked ^ inked >> 1) & 0x7F)
     return bool(edges.sum() < MOST_EDGES * inked.size)
-
-
-def _is_signed(values: np.ndarray) -> bool:
-    """Whether integers crowd around zero from both sides, more than around half their range."""
-    if values.dtype.kind != "u":
-        return False
-    quarters = np.bincount((values >> (8 * values.itemsize - 2)).astype(np.uint8), minlength=4)
-    return bool(quarters[3] > quarters[2] and quarters[0] > quarters[1])
 
 
 def _estimate_bits(values: np.ndarray) -> float:

@@ -7,9 +7,10 @@ from rcode.encoder.choice import Level, smallest
 from rcode.encoder.entropy import entropy_bits
 from rcode.format.catalog import Coded
 from rcode.format.models import strings
-from rcode.format.models.strings import StringsPlan
+from rcode.format.models.strings.plan import StringsPlan
 
 LEAST_BYTES = 128  # fewer do not pay for the alphabet
+SLOT_BITS = 13, 20
 # The three contexts and a match each reach over about this many bits of information.
 REACHES = 4.5, 10, 18, 26
 
@@ -24,5 +25,8 @@ def encode(data: np.ndarray, terminator: int, level: Level) -> Coded:
     ranks = np.argsort(np.argsort(-counts, kind="stable"))[sampling.points(data)]
     mean_bits, rank_bits = max(entropy_bits(ranks) / ranks.size, 1), alphabet.size.bit_length()
     orders = [min(max(round(reach / mean_bits), 1), 63 // rank_bits) for reach in REACHES]
-    plan = StringsPlan(terminator, tuple(rank_bits * n for n in orders), bytes(alphabet.tolist()))
+    slot_bits = int(np.clip(data.size.bit_length() - 1, *SLOT_BITS))
+    plan = StringsPlan(
+        terminator, slot_bits, tuple(rank_bits * n for n in orders), bytes(alphabet.tolist())
+    )
     return smallest(coded, strings.write(plan, data) or coded)

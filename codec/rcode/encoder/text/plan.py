@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from rcode.encoder import sampling
 from rcode.encoder.choice import Settings
+from rcode.encoder.entropy import entropy_bits
 from rcode.encoder.text import dialect as d
 from rcode.encoder.text import matrices, prediction, replay
 from rcode.encoder.text.replay import Samples
@@ -20,6 +22,7 @@ MOST_SERIES = 64
 SERIES_SLACK = 1.05  # a series is quicker to code, and the estimate that it must beat is rough
 MOST_RANKED = 64  # entries of a stream; more are numbered as they appear
 RANKED_REPEATS = 12
+RECENCY_GAIN = 0.8  # contexts predict an entry's own number better than its age
 LEAST_WORD_BYTES = 2**11  # fewer share a model with the next stream's words
 SLOT_BITS = 12, 17  # more slots gain a hundredth, and miss the cache
 
@@ -124,8 +127,14 @@ class Planner:
         entries = replay.number_entries(ranks, numbers, False)
         is_few = entries.size <= min(MOST_RANKED, max(own.size // RANKED_REPEATS, 8))
         if stream["source"] == CODED and (stream["base"] or not is_few):
-            stream["escapes"] = 1
-            return replay.number_entries(own, numbers, True)
+            replay.number_entries(own, numbers, True)
+            stream["escapes"] = h.FROM_FIRST
+            if not stream["base"] and own.size >= LEAST_SERIES:
+                order, recent = _by_recency(ranks)
+                if _rough_bits(recent) < RECENCY_GAIN * _rough_bits(own):
+                    stream["escapes"], own[:] = h.FROM_NEWEST, recent
+                    return entries[order]
+            return entries
         # The commonest entries take the fewest symbols.
         order = np.argsort(-np.bincount(ranks), kind="stable")
         own[:] = np.argsort(order)[ranks]
@@ -148,3 +157,18 @@ class Planner:
         for name in h.STORED_FIELDS:
             stream[name] = 0
         stream["source"] = SERIES
+
+
+def _by_recency(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The order of the entries, commonest first, and the residuals under `FROM_NEWEST`."""
+    counts = np.bincount(ranks)
+    usual = counts.argmax()
+    numbers = np.where(ranks == usual, 0, ranks + (ranks < usual))
+    newest = np.maximum.accumulate(numbers)
+    residuals = np.where(numbers, h.KNOWN + 1 + newest - numbers, h.KNOWN)
+    residuals[np.diff(newest, prepend=0) > 0] = h.NEW
+    return np.r_[usual, :usual, usual + 1 : counts.size], residuals
+
+
+def _rough_bits(residuals: np.ndarray) -> int:
+    return entropy_bits(sampling.points(residuals))

@@ -69,8 +69,11 @@ def choose_bases(streams: np.ndarray, number: int, samples: Samples, values: np.
     targets = values[places]
     if stream["words"]:
         copies = np.count_nonzero(columns[usable] == targets, axis=1)
-        least = COMMON_COPIES if np.unique(targets).size > MANY_WORDS else MOSTLY_COPIES
-        stream["base"] = registers[usable[copies.argmax()]] * (copies.max() > least * targets.size)
+        counts = np.unique_counts(targets).counts
+        is_varied = counts.size > MANY_WORDS and 2 * counts.max() < copies.max()
+        least = COMMON_COPIES if is_varied else MOSTLY_COPIES
+        if copies.max() > max(least * targets.size, counts.max() * (counts.size > 2)):
+            stream["base"] = registers[usable[copies.argmax()]]
         return
 
     few = slice(1, None, 1 + targets.size // (2 * LEAST_SAMPLE))

@@ -11,7 +11,7 @@ SAMPLED_SHARE = 1 / 32
 STRETCHES = 4
 CATEGORY_REPEATS = 4  # cells for each distinct one, in a category
 MATRIX_CATEGORIES = 64
-LONG_DECIMALS = 7  # numbers this long are words if they recur, as values from a short list do
+LONG_DECIMALS = 6  # numbers this long are words if they recur, as values from a short list do
 MOST_WASTE = 0.6  # digits a number; past this, exponents stay apart from their mantissas
 
 # Digits wasted, by scale and by the decimals that a number needs. A remainder costs about one.
@@ -43,19 +43,24 @@ def surveyed_scan(text: np.ndarray, dialect: Dialect, sample: tuple[np.ndarray, 
     in_pieces = tokens.new_scan(sampled, survey)
     cells.scan_text(in_pieces, survey.by_column)
     as_words = tokens.new_scan(sampled, survey, in_pieces.keys)
-    as_words.fields["is_word"] = ~as_words.fields["is_matrix"]
+    as_words.fields["is_word"], as_words.fields["is_matrix"] = True, False
     cells.scan_text(as_words, survey.by_column)
 
     scan = tokens.new_scan(text, dialect, in_pieces.keys)
     fields = scan.fields
-    scales, splits, is_long = (found[in_pieces.fields["streams"]] for found in _scales(in_pieces))
+    scales, splits, long = (found[in_pieces.fields["streams"]] for found in _scales(in_pieces))
     if dialect.syntax.holes:  # a family takes whole numbers
         fields["scales"], fields["splits_exponents"] = scales, splits
     distinct = as_words.fields["new_words"]
-    fields["is_word"] = _are_words(in_pieces.fields, distinct, is_long.any(axis=1))
+    fields["is_word"] = _are_words(in_pieces.fields, distinct, long.sum(axis=1))
     if dialect.lists_entries:
         fields["is_word"][FIRST_COLUMN_FIELD:] = False
-    if (shared := dialect.shared) and not fields["is_matrix"][shared]:
+    if (shared := dialect.shared) and fields["is_matrix"][shared]:
+        # Normalised counts: each row has a few long numbers, many times over.
+        is_word = dialect.syntax.holes and 0 < 2 * distinct[shared] <= long[shared].sum()
+        fields["is_word"][shared] = is_word
+        fields["is_matrix"][shared] = fields["has_runs"][shared] = not is_word
+    elif shared:
         is_small = distinct[shared] <= MATRIX_CATEGORIES
         fields["is_word"][shared] &= is_small or not in_pieces.fields["numbers"][shared]
         fields["has_runs"][shared] = (
@@ -66,15 +71,16 @@ def surveyed_scan(text: np.ndarray, dialect: Dialect, sample: tuple[np.ndarray, 
 
 
 def _scales(survey: Scan) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each stream's scale, whether its exponents stay apart, and whether its numbers are long."""
+    """Each stream's scale, whether its exponents stay apart, and its count of long numbers."""
     counts = survey.decimals[: survey.totals["streams"][0]].astype(np.int64)
     waste = counts @ _WASTE.T
     splits = waste[:, 0].min(axis=1) > MOST_WASTE * _WASTE_UNIT * counts[:, 0].sum(axis=1)
     folded, of_mantissas = waste.argmin(axis=2).T
-    return np.where(splits, of_mantissas, folded), splits, of_mantissas >= LONG_DECIMALS
+    long = counts[:, 1, LONG_DECIMALS:].sum(axis=1)
+    return np.where(splits, of_mantissas, folded), splits, long
 
 
-def _are_words(found: np.ndarray, distinct: np.ndarray, is_long: np.ndarray) -> np.ndarray:
+def _are_words(found: np.ndarray, distinct: np.ndarray, long: np.ndarray) -> np.ndarray:
     """Whether each field's cells are best taken whole: categories, and text of no fixed form."""
     count = found["cells"]
     is_number = (found["numbers"] <= count) & (2 * found["words"] <= count)
@@ -82,8 +88,8 @@ def _are_words(found: np.ndarray, distinct: np.ndarray, is_long: np.ndarray) -> 
     is_irregular = (4 * found["words"] > count) & (found["templates"] > 4 + count // 32)
     is_word = np.where(
         is_number,
-        is_long & (2 * distinct <= count),
+        (2 * distinct <= long),
         is_category | is_irregular,
     )
     is_word |= (4 * found["numbers"] < count) & (found["words"] > found["numbers"])
-    return is_word & ~found["is_matrix"] & (found["time_pattern"][:, 0] == 0) & (count > 0)
+    return is_word & (found["time_pattern"][:, 0] == 0) & (count > 0)

@@ -16,7 +16,7 @@ from rcode.format.transforms import parts
 
 MAX_AXES = 30  # of a row; the rows and a field's own axis make NumPy's classic 32
 MAX_FIELDS = 256  # a record with more is coded as bytes
-_BIG_ENDIAN = 0x40
+_BIG_ENDIAN, _THREE_BYTES = 0x40, 0x20
 
 
 class RecordField(NamedTuple):
@@ -24,6 +24,35 @@ class RecordField(NamedTuple):
 
     dtype: np.dtype
     repeats: int
+    has_three_bytes: bool = False  # an integer of four, less its top byte
+
+    @property
+    def width(self) -> int:
+        return self.dtype.itemsize - self.has_three_bytes
+
+    @property
+    def is_big_endian(self) -> bool:
+        return self.dtype != self.dtype.newbyteorder("<")
+
+    def numbers(self, column: np.ndarray) -> np.ndarray:
+        """The values of the field's bytes, native and contiguous."""
+        native = self.dtype.newbyteorder("=")
+        if not self.has_three_bytes:
+            return np.require(column.view(self.dtype), native, ["C", "ALIGNED"])
+        words = np.zeros((len(column), self.repeats, 4), np.uint8)
+        for byte in range(3):
+            words[..., byte + (not self.is_big_endian)] = column[:, byte::3]
+        return (words.view(self.dtype) >> 8).astype(native, copy=False)
+
+    def put(self, values: np.ndarray, column: np.ndarray) -> None:
+        values = values.reshape(len(column), -1)
+        if not self.has_three_bytes:
+            column.view(self.dtype)[...] = values
+            return
+        for byte in range(3):
+            column[:, (2 - byte if self.is_big_endian else byte) :: 3] = values.view("u1")[
+                :, byte::4
+            ]
 
     def shape(self, records: tuple[int, ...]) -> tuple[int, ...]:
         return records if self.repeats == 1 else (*records, self.repeats)
@@ -40,16 +69,16 @@ class RecordLayout(NamedTuple):
     def stop(self) -> int:
         if not self.fields:
             return self.start + self.shape[0] * ((math.prod(self.shape[1:]) + 7) // 8)
-        record = sum(field.dtype.itemsize * field.repeats for field in self.fields)
+        record = sum(field.width * field.repeats for field in self.fields)
         return self.start + math.prod(self.shape) * record
 
     def columns(self, data: np.ndarray) -> Iterator[np.ndarray]:
-        """Each field's values, as a view of `data`."""
+        """Each field's bytes, as a view of `data`."""
         records = data[self.start : self.stop].reshape(math.prod(self.shape), -1)
         offset = 0
         for field in self.fields:
-            size = field.dtype.itemsize * field.repeats
-            yield records[:, offset : offset + size].view(field.dtype)
+            size = field.width * field.repeats
+            yield records[:, offset : offset + size]
             offset += size
 
 
@@ -67,10 +96,9 @@ def write(
         bits = np.unpackbits(packed, axis=1, count=math.prod(layout.shape[1:])).view(bool)
         coded.append(encode_field(bits.reshape(_without_lone_row(layout.shape)))[1])
     for field, column in zip(layout.fields, layout.columns(data), strict=False):
-        values = np.require(column, field.dtype.newbyteorder("="), ["C", "ALIGNED"])
-        dtype, part = encode_field(values.reshape(field.shape(layout.shape)))
-        big_endian = field.dtype != field.dtype.newbyteorder("<")
-        header += wire.varint(parts.DTYPES.index(dtype) | big_endian * _BIG_ENDIAN, field.repeats)
+        dtype, part = encode_field(field.numbers(column).reshape(field.shape(layout.shape)))
+        flags = field.is_big_endian * _BIG_ENDIAN | field.has_three_bytes * _THREE_BYTES
+        header += wire.varint(parts.DTYPES.index(dtype) | flags, field.repeats)
         coded.append(part)
     rest = np.concatenate([data[: layout.start], data[layout.stop :]])
     if rest.size:
@@ -95,7 +123,7 @@ def read(payload: memoryview, out: np.ndarray) -> None:
     for field, column in zip(layout.fields, layout.columns(data), strict=False):
         values = np.empty(field.shape(layout.shape), field.dtype.newbyteorder("="))
         decode_nested(reader, values)
-        column[...] = values.reshape(column.shape)
+        field.put(values, column)
     rest = np.empty(data.size - (layout.stop - layout.start), np.uint8)
     if rest.size:
         decode_nested(reader, rest)
@@ -107,7 +135,10 @@ def describe(payload: memoryview) -> str:
     fields = _read_layout(reader).fields
     if len(fields) > 1:
         return f"{len(fields)} fields, the first: {describe_nested(reader)}"
-    return f"{fields[0].dtype.name if fields else 'bits'}: {describe_nested(reader)}"
+    name = fields[0].dtype.name if fields else "bits"
+    if fields and fields[0].has_three_bytes:
+        name = name.replace("32", "24")
+    return f"{name}: {describe_nested(reader)}"
 
 
 def _read_layout(reader: wire.Reader) -> RecordLayout:
@@ -116,10 +147,13 @@ def _read_layout(reader: wire.Reader) -> RecordLayout:
     fields = []
     for _ in range(reader.varint(MAX_FIELDS)):
         code = reader.byte()
-        if code & ~_BIG_ENDIAN >= len(parts.DTYPES):
+        number, has_three_bytes = code & ~(_BIG_ENDIAN | _THREE_BYTES), bool(code & _THREE_BYTES)
+        if number >= len(parts.DTYPES) or (
+            has_three_bytes and parts.DTYPES[number] not in ("u4", "i4")
+        ):
             raise parts.damaged("a field's dtype is unknown")
-        dtype = parts.DTYPES[code & ~_BIG_ENDIAN].newbyteorder(">" if code & _BIG_ENDIAN else "<")
-        fields.append(RecordField(dtype, reader.varint()))
+        dtype = parts.DTYPES[number].newbyteorder(">" if code & _BIG_ENDIAN else "<")
+        fields.append(RecordField(dtype, reader.varint(), has_three_bytes))
     if not shape or 0 in shape or any(field.repeats == 0 for field in fields):
         raise parts.damaged("a block has no rows")
     return RecordLayout(start, shape, fields)

@@ -5,27 +5,25 @@ of context with the byte that followed the last match or, failing that, the byte
 in the string before.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model
+from rcode.format.models.strings.plan import StringsPlan
 from rcode.format.transforms.parts import damaged
 
-
-class StringsPlan(NamedTuple):
-    terminator: int
-    orders: tuple[int, ...]  # of the three contexts and of a match, in bits of history
-    alphabet: bytes  # commonest first
+MAX_SLOT_BITS = 22
 
 
 def write(plan: StringsPlan, data: np.ndarray) -> Coded | None:
     """Returns None if the result would be longer than `data`."""
     from rcode.format.models.strings import scan
 
-    coded = scan.write(data, *plan)
-    header = bytes([plan.terminator, *plan.orders, len(plan.alphabet) - 1]) + plan.alphabet
+    coded = scan.write(plan, data)
+    header = (
+        bytes([plan.terminator, plan.slot_bits, *plan.orders, len(plan.alphabet) - 1])
+        + plan.alphabet
+    )
     return None if coded is None else Coded(Model.STRINGS, header + coded)
 
 
@@ -35,9 +33,10 @@ def read(payload: memoryview, out: np.ndarray) -> None:
     if out.dtype != np.uint8:
         raise damaged("a block of strings has another dtype")
     reader = wire.Reader(payload)
-    terminator, orders = reader.byte(), tuple(reader.varint(63) for _ in range(4))
-    alphabet = bytes(reader.take(reader.byte() + 1))
-    if not scan.read(reader.rest(), out.reshape(-1), terminator, orders, alphabet):
+    terminator, slot_bits = reader.byte(), reader.varint(MAX_SLOT_BITS)
+    orders = tuple(reader.varint(63) for _ in range(4))
+    plan = StringsPlan(terminator, slot_bits, orders, bytes(reader.take(reader.byte() + 1)))
+    if not scan.read(plan, reader.rest(), out.reshape(-1)):
         raise damaged("a block of strings ends too soon")
 
 

@@ -10,6 +10,7 @@ from rcode.coders.stream import MAX_VALUE_BYTES, Stream
 from rcode.format import wire
 from rcode.format.models import nibbles
 from rcode.format.models.nibbles import SYMBOLS, Mixer, hashed, is_at_end, learning_rate
+from rcode.format.models.strings.plan import StringsPlan
 from rcode.kernels import jit
 from rcode.kernels.vector import either
 
@@ -29,30 +30,21 @@ class _Alphabet(NamedTuple):
     rank_bits: int
 
 
-def write(
-    data: np.ndarray, terminator: int, orders: tuple[int, ...], alphabet: bytes
-) -> bytes | None:
+def write(plan: StringsPlan, data: np.ndarray) -> bytes | None:
     stream = Stream()
     stream.prepare(data.size // MAX_VALUE_BYTES + 2)
-    fits = _run(stream, np.require(data, requirements="W"), terminator, orders, alphabet)
-    return stream.finish() if fits else None
+    return stream.finish() if _run(plan, stream, np.require(data, requirements="W")) else None
 
 
-def read(
-    coded: wire.Bytes, out: np.ndarray, terminator: int, orders: tuple[int, ...], alphabet: bytes
-) -> bool:
-    return _run(Stream(coded), out, terminator, orders, alphabet)
+def read(plan: StringsPlan, coded: wire.Bytes, out: np.ndarray) -> bool:
+    return _run(plan, Stream(coded), out)
 
 
-def _run(
-    stream: Stream, data: np.ndarray, terminator: int, orders: tuple[int, ...], alphabet: bytes
-) -> bool:
-    slot_bits = min(max(data.size.bit_length() - 1, 12), 18)
-    mixer = nibbles.new_mixer(slot_bits, _WEIGHT_SETS, stream)
-    masks, latest = np.array([(1 << bits) - 1 for bits in orders]), np.zeros(1 << slot_bits, "i4")
-    stream.coder, fits = _code(
-        stream.coder, mixer, _paths(alphabet), masks, terminator, latest, data
-    )
+def _run(plan: StringsPlan, stream: Stream, data: np.ndarray) -> bool:
+    mixer, alphabet = nibbles.new_mixer(plan.slot_bits, _WEIGHT_SETS, stream), _paths(plan.alphabet)
+    masks = np.array([(1 << bits) - 1 for bits in plan.orders])
+    latest = np.zeros(1 << plan.slot_bits, np.int32)
+    stream.coder, fits = _code(stream.coder, mixer, alphabet, masks, plan.terminator, latest, data)
     return fits
 
 

@@ -175,6 +175,7 @@ def _render(
     order = np.argsort(streams["words"] != 0, kind="stable")
     counts = streams["entries"][order]
     streams["offset"][order] += np.where(counts, np.cumsum(counts) - counts, 0)
+    streams["fresh"] = streams["escapes"] == header.FROM_NEWEST
     streams["step"] += 1  # so that the usual step is stored as zero
 
     code = np.frombuffer(b"".join(plan.templates), np.uint8)

@@ -11,6 +11,8 @@ MAX_DIGITS = 14  # hexadecimal, below the first symbol of a residual
 # Where a stream's values come from. Those of a matrix predict nothing else, which saves time.
 CONSTANT, CODED, SERIES, MATRIX = range(4)
 COPY, NEW, KNOWN = range(3)  # residuals under `escapes`; the entries count on from `KNOWN`
+# Known entries count from the first; or else the first is followed by the newest, and back from it.
+FROM_FIRST, FROM_NEWEST = 1, 2
 
 # Registers hold what predicts a value. Each stream has two: its last value and its last residual.
 NOTHING, COLUMN, ABOVE, RECENT, STREAM_REGISTERS = range(5)
@@ -49,7 +51,12 @@ def read_streams(reader: wire.Reader) -> np.ndarray:
     streams = table.view(STREAM).reshape(-1)
 
     registers = STREAM_REGISTERS + 2 * streams.size
-    limits = {"source": MATRIX + 1, "entries": 2**32, "spare": streams.size}
+    limits = {
+        "source": MATRIX + 1,
+        "escapes": FROM_NEWEST + 1,
+        "entries": 2**32,
+        "spare": streams.size,
+    }
     limits |= dict.fromkeys(("digits", "depth"), MAX_DIGITS + 1)
     limits |= dict.fromkeys(BASES, registers) | dict.fromkeys(CONTEXTS, PRECISIONS * registers)
     if any(streams[name].view(np.uint64).max() >= limit for name, limit in limits.items()):

@@ -14,6 +14,7 @@ from rcode.format.transforms.table.header import (
     CODED,
     COLUMN,
     COPY,
+    FROM_NEWEST,
     KNOWN,
     NEW,
     PRECISIONS,
@@ -154,7 +155,10 @@ def take(
     if not stream.escapes:
         value = wrapped(stream.step, residual, wrapped(1, stream.offset, base_of(history, stream)))
     else:
-        entry = wrapped(1, stream.offset, either(residual == NEW, stream.fresh, residual - KNOWN))
+        known = wrapped(-1, KNOWN, residual)
+        if stream.escapes == FROM_NEWEST and known:
+            known = wrapped(-1, known, stream.fresh)
+        entry = wrapped(1, stream.offset, either(residual == NEW, stream.fresh, known))
         value = either(residual == COPY, base_of(history, stream), entry)
         stream.fresh += residual == NEW
     remember(history, number, place, value, residual)
