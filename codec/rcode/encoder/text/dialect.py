@@ -173,7 +173,10 @@ def _separator(lines: list[bytes], for_family: bool) -> bytes | None:
     commonest = max(separators, key=heads.count, default=b" ")
     if 8 * heads.count(commonest) > digits > len(heads) / 4:
         return commonest
-    return b" " if digits > LEAST_DIGITS * len(heads) or (for_family and digits) else None
+    words, agreeing = Counter(_count(line, b" ") for line in lines).most_common(1)[0]
+    is_regular = words > 1 and agreeing >= max(AGREEMENT * len(lines), TYPED_LINES)
+    has_numbers = digits > LEAST_DIGITS * len(heads) * (not for_family)
+    return b" " if is_regular or has_numbers else None
 
 
 def _cells(line: bytes, separator: bytes) -> list[bytes]:
