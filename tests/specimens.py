@@ -14,6 +14,7 @@ from scipy import sparse
 
 import layout_specimens
 import rcode
+import table_specimens
 from blocks import saved
 from frames import in_blocks, npy_bytes
 from rcode.api import loading, saving
@@ -171,7 +172,7 @@ def of_models():
     yield "model-conditioned", counts, partial(rcode.compress, family="categorical", order=1)
     yield "model-whole", np.r_[counts, np.nan, -0.0].astype("f4"), rcode.compress
     yield "model-view", b"P5 20 20 255\n" + make.poisson(400).tobytes(), rcode.compress
-    yield "model-text", text_of(make.poisson(200).reshape(-1, 4)), rcode.compress
+    yield "model-table", text_of(make.poisson(200).reshape(-1, 4)), rcode.compress
 
 
 def of_generators():
@@ -329,6 +330,7 @@ def specimens():
         of_frames,
         of_matrices,
         of_inputs,
+        partial(table_specimens.of_tables, by_model),
         partial(layout_specimens.of_layouts, by_model),
     ):
         yield from group()

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from blocks import as_array
-from rcode.encoder import strings
 from rcode.format import wire
-from rcode.format.catalog import Model
-from rcode.format.models import stored
+from rcode.format.models import stored, strings
+from rcode.format.models.strings.plan import StringsPlan
 from rcode.format.transforms import table
 from rcode.format.transforms.table import header
 from rcode.format.transforms.table import templates as t
@@ -138,6 +137,6 @@ def test_strings_are_read_as_the_format_says():
     rng = np.random.default_rng(0)
     words = [bytes(64 + rng.geometric(0.15, size).astype("u1")) for size in rng.integers(2, 40, 60)]
     text = b"".join(words[a] + words[b] + b"\n" for a, b in rng.integers(60, size=(70, 2)))
-    coded = strings.encode(as_array(text), ord("\n"), "default")
-    assert coded.model == Model.STRINGS
+    plan = StringsPlan(ord("\n"), 10, (6, 12, 18, 24), bytes(sorted(set(text))))
+    coded = strings.write(plan, as_array(text))
     assert plain_strings(coded.payload, len(text)) == text
