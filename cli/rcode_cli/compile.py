@@ -44,16 +44,11 @@ def compile(
     if predictors and not families:
         raise click.UsageError("--predictor needs --family")
     folder = cache.folder()
-    jobs = [
-        partial(compile_samples.round_trip, sample, level=each)
-        for each in dict.fromkeys(("default", level))
-        for sample in compile_samples.samples(each)
-    ]
+    jobs = compile_samples.jobs(level)
     jobs += [
         partial(compile_samples.round_trip, compile_samples.fits_every_family, **pair)
         for pair in _pairs(families, predictors)
     ]
-    jobs.append(partial(compile_samples.repack_every_way))
     built: list[None] = []
     causes: list[Exception] = []
     compiling.on_compile[:] = [partial(built.append, None)]

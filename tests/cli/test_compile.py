@@ -6,7 +6,7 @@ from rcode_cli import main
 
 # Every kernel that a process needs is looked up once, so any later look-up is one that was missed.
 AFTERWARDS = """
-import rcode, specimens
+import delivered, rcode, specimens
 from rcode.kernels import cache
 from rcode_cli import main
 
@@ -17,12 +17,14 @@ def tell(self, signature, context):
     return load(self, signature, context)
 cache._KernelCache.load_overload = tell
 
-for name, blob in {**specimens.frozen("d[et]*"), **specimens.frozen("frame-*")}.items():
-    rcode.decompress(blob)
-for group in specimens.of_generators, specimens.of_frames, specimens.of_inputs:
-    for name, data, write in group():
-        if write is rcode.compress:
-            rcode.decompress(write(data))
+for name, data, write in specimens.specimens():
+    if write is rcode.compress:
+        rcode.decompress(write(data))
+for name, (data, _) in delivered.files().items():
+    rcode.decompress(rcode.compress(data))
+for name, generator in specimens.make.GENERATORS.items():
+    for dtype in "?", "i1", ">u2", "i4", "u8", "f4":
+        rcode.decompress(rcode.compress(generator(70_000, seed=1).astype(dtype)))
 name = "poisson"
 rcode.decompress(rcode.compress(specimens.make.photons(999), family="poisson"))
 """
