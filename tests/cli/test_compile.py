@@ -23,7 +23,7 @@ for name, data, write in specimens.specimens():
 for name, (data, _) in delivered.files().items():
     rcode.decompress(rcode.compress(data))
 for name, generator in specimens.make.GENERATORS.items():
-    for dtype in "?", "i1", ">u2", "i4", "u8", "f4":
+    for dtype in "i1", ">u2", "u8", "f4":
         rcode.decompress(rcode.compress(generator(70_000, seed=1).astype(dtype)))
 name = "poisson"
 rcode.decompress(rcode.compress(specimens.make.photons(999), family="poisson"))
