@@ -129,8 +129,8 @@ def test_near_copies_of_distant_rows_cost_their_changes(dtype, originals):
 def test_floats_of_every_kind_survive_on_a_lattice():
     rng = np.random.default_rng(0)
     for dtype in ("f2", "f4", "f8"):
-        limits, values = np.finfo(dtype), (ticks(rng, 3000) * 0.3).astype(dtype)
-        values[::400] = (
+        limits, values = np.finfo(dtype), (ticks(rng) * 0.3).astype(dtype)
+        values[::5000] = (
             np.nan,
             -np.nan,
             np.inf,
@@ -140,7 +140,7 @@ def test_floats_of_every_kind_survive_on_a_lattice():
             limits.smallest_subnormal,
             0.1,
         )
-        assert size(values) < 1.2 * size(ticks(rng, 3000)) + 200
+        assert size(values) < 1.2 * size(ticks(rng)) + 200
 
 
 def changed(rng, values):

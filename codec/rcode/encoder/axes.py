@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from rcode.encoder import sampling
+from rcode.encoder import sampling, symmetry
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import Router
 from rcode.format.catalog import Coded, Encode
@@ -15,9 +15,10 @@ from rcode.format.transforms.reshaped import Reshaping
 _FEW_COLUMNS = 64  # too few for a row's own scale to show
 _FEW_CHANNELS = 8
 _TALL = 16  # rows for each column
-_LONG, _SYMBOLS_SIDE = 32, 192
+_LONG = 32
+_SMALL, _LARGE = (48, 96), (192, 512)  # a sample's sides along the two long axes
 _FEW_SYMBOLS = 5
-_LEAST_NUMBERS, _SAMPLE_SHARE = 2**15, 64  # in a smaller block the trials would outlast the coding
+_LEAST_NUMBERS = 2**15  # in a smaller block the trials would outlast the coding
 _POINTS, _ONWARD = 512, 1.2  # rows nearer to the end of the row above, for each nearer its start
 _WORTH_A_COPY = 0.98
 
@@ -60,15 +61,17 @@ def encode_short(profile: Profile, below: Router) -> Coded | None:
     axis = values.shape.index(min(values.shape))
     if values.shape[axis] > _FEW_CHANNELS or sorted(values.shape)[-2] < _LONG:
         return None
-    is_symbols = profile.summary.distinct <= _FEW_SYMBOLS
-    if not is_symbols and values.size < _LEAST_NUMBERS:
+    summary = profile.summary
+    # Columns that copy one another, and the rates of sparse ones, show only in a large sample.
+    is_subtle = summary.distinct <= _FEW_SYMBOLS or 2 * summary.commonest_count > summary.points
+    if not is_subtle and values.size < _LEAST_NUMBERS:
         return None
-    if is_symbols:  # columns that copy one another show only in a large, unbroken sample
-        is_long = np.argsort(np.argsort(values.shape)) >= values.ndim - 2
-        sample = sampling.middle(values, np.where(is_long, _SYMBOLS_SIDE, _FEW_CHANNELS).tolist())
-    else:
-        sides = tuple(min(side, _LONG) for side in values.shape)
-        sample = sampling.patches(values, values.size // _SAMPLE_SHARE, sides)
+    merged = values.reshape(len(values), -1)
+    if symmetry.looks_symmetric(merged):
+        return reshaped.write(Reshaping(merged.shape[1:]), values, below)
+    sides = np.full(values.ndim, _FEW_CHANNELS)
+    sides[np.sort(np.argsort(values.shape, kind="stable")[-2:])] = _LARGE if is_subtle else _SMALL
+    sample = sampling.middle(values, sides.tolist())
     sizes = [
         len(reshaped.write(plan, sample, below.trial).payload)
         for plan in _plans(sample.shape, axis)

@@ -16,11 +16,11 @@ _EXACT_TOKENS = 16  # a wider range has raw bits, which a Huffman code of bytes 
 _PIECES, _PIECE_BYTES = 8, 2**13
 _WINDOW_GAIN = 0.95  # zstd's size on a whole text, over what its pieces lead one to expect
 _WINDOW = 2**21  # as far back as zstd looks at its default level
-_PROBES, _HITS = 12, 2
+_PROBES, _HITS = 8, 2
 # A stretch that holds so many coded bytes, and so many changes, does not come again by chance.
 _IN_SMALL, _IN_LARGE = (4, 4), (32, 24)
 _LONGEST = 2**14
-_WIDTH = 32
+_WIDTH = 64
 
 
 def zstd_may_win(profile: Profile, coded_size: int) -> bool:
@@ -38,7 +38,8 @@ def zstd_may_win(profile: Profile, coded_size: int) -> bool:
         if is_wide and (summary.pairs << (8 * coded_size // size + 2)) > summary.points**2:
             return True
     elif values.dtype != bool:
-        sample = sampling.stretches(data, _PIECES, _PIECE_BYTES).flatten()
+        pieces = _PIECES // min(values.itemsize, 4)  # wide values seldom have short repeats
+        sample = sampling.stretches(data, pieces, _PIECE_BYTES).flatten()
         if plain.zstd_size(sample) / sample.size * size * _WINDOW_GAIN < coded_size:
             return True
     coded_bytes, changes = _IN_SMALL if size < _SMALL_BYTES else _IN_LARGE

@@ -1,7 +1,7 @@
 """Takes a block down a table of routes, and settles close calls by coding a sample."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,8 @@ _WORTH_A_PASS = 0.99  # a smaller gain on a sample may be luck
 _DEPTH = 5
 
 Search = Callable[[Profile, "Router"], Coded | None]  # None passes the block on
+# A trial is at the default level, so that it is quick and both levels agree; it holds no trials.
+Task = Level | Literal["trial"]
 Write = Callable[[np.ndarray, Encode], Coded | None]
 
 
@@ -37,33 +39,38 @@ class Router:
     """
 
     def __init__(
-        self, routes: tuple[Route, ...], level: Level, room: int = _DEPTH, spent: int = 0
+        self, routes: tuple[Route, ...], task: Task, room: int = _DEPTH, spent: int = 0
     ) -> None:
         """`room` is the depth left for transforms, after the route above has `spent` its own."""
-        self._routes, self._level, self._room, self._spent = routes, level, room, spent
+        self._routes, self._task, self._room, self._spent = routes, task, room, spent
 
     @Lazy
     def _rows(self) -> list[tuple[Search, int, int, "Router"]]:
+        level = "default" if self._task == "trial" else self._task
         return [
             (
                 encode,
                 values,
                 axes,
-                Router(self._routes[row:], self._level, self._room - depth, depth),
+                Router(self._routes[row:], self._task, self._room - depth, depth),
             )
             for row, (encode, levels, values, axes, depth) in enumerate(self._routes, 1)
-            if self._level in levels and depth <= self._room
+            if level in levels and depth <= self._room
         ]
 
     @Lazy
     def trial(self) -> "Router":
-        """Trials are always at the default level: it is quick, and both levels then agree."""
-        return self if self._level == "default" else Router(self._routes, "default", self._room)
+        """For the parts of a sample."""
+        return Router(self._routes, "trial", self._room)
 
     @Lazy
     def otherwise(self) -> "Router":
-        """For a trial of what happens if the route above passes the block on."""
-        return Router(self._routes, "default", self._room + self._spent)
+        """For a sample, as if the route above had passed it on."""
+        return Router(self._routes, "trial", self._room + self._spent)
+
+    @Lazy
+    def _instead(self) -> "Router":
+        return Router(self._routes, self._task, self._room + self._spent)
 
     def __call__(self, values: np.ndarray) -> Coded:
         if stored.plain_size(values) < LEAST_BYTES:
@@ -86,9 +93,12 @@ class Router:
         self, values: np.ndarray, write: Write, sample: np.ndarray | None = None
     ) -> Coded | None:
         """What `write` makes of the values, if on a sample it beats these routes."""
+        if self._task == "trial":
+            return None
         sample = sampling.patches(values, TRIAL_VALUES) if sample is None else sample
+        if sample is values and self._task == "default":
+            otherwise = self._instead(values)
+            return smallest(otherwise, write(values, self) or otherwise)
         tried, otherwise = write(sample, self.trial), self.otherwise(sample)
-        if sample is values and self.trial is self:
-            return smallest(otherwise, tried or otherwise)
         wins = tried is not None and len(tried.payload) < _WORTH_A_PASS * len(otherwise.payload)
         return write(values, self) if wins else None

@@ -13,18 +13,25 @@ _PROBES = 8  # rows compared with their columns before all are
 _NEAR = 8  # entries unlike the background for each one unlike its mirror image
 
 
+def looks_symmetric(values: np.ndarray) -> bool:
+    """To judge by a few rows."""
+    side = len(values)
+    if values.shape != (side, side) or side < mirror.TILE:
+        return False
+    if all(values.item(row, -2) != values.item(-2, row) for row in range(3)):
+        return False
+    few = slice(None, None, side // _PROBES)
+    rows, background = values[few], values.item(0, -1)
+    unlike = np.count_nonzero(rows != values[:, few].T)
+    return bool(unlike * _NEAR <= np.count_nonzero(rows != background))
+
+
 def encode(profile: Profile, below: Router) -> Coded | None:
     """A symmetric matrix, or one that a few corrections make so."""
     values = profile.values
-    side = len(values)
-    if values.shape != (side, side):
+    if not looks_symmetric(values):
         return None
-    if all(values.item(n, -2) != values.item(-2, n) for n in range(3)):
-        return None
-    few = slice(None, None, side // _PROBES)
-    rows, background = values[few], values.item(0, -1)
-    if np.count_nonzero(rows != values[:, few].T) * _NEAR > np.count_nonzero(rows != background):
-        return None
+    side, background = len(values), values.item(0, -1)
     if mirror.is_symmetric(values):
         return symmetric.write(values, below)
     mirrored = np.where(np.tri(side, dtype=bool), values, values.T)

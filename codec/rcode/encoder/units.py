@@ -53,8 +53,8 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
         if 2 * own < table.size:
             write = partial(channel_search.write_ranks, axis)
             sample = channel_search.trial_sample(values, axis)
-            tried = write(sample, routes.DEFAULT)
-            if tried and len(tried.payload) < len(routes.DEFAULT(words_of(sample)).payload):
+            tried = write(sample, routes.DEFAULT.trial)
+            if tried and len(tried.payload) < len(routes.DEFAULT.trial(words_of(sample)).payload):
                 return write(values, encode_part)
     return None
 
