@@ -61,7 +61,7 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
 
 def _lattices(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row, as columns: its unit, or 0 if it has none; and a point of its lattice."""
-    ordered, found = np.sort(table, axis=1).astype(np.float64), np.zeros((2, len(table), 1))
+    ordered, found = np.sort(table).astype(np.float64, "C"), np.zeros((2, len(table), 1))
     rounding, gaps = _ROUNDING * float(np.finfo(table.dtype).eps) / 2, np.diff(ordered)
     gaps[~(gaps > rounding * np.abs(ordered[:, 1:]))] = np.inf
     _fit_rows(ordered, gaps, np.sort(gaps, axis=1), rounding, found)
