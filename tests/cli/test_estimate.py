@@ -84,12 +84,23 @@ def test_windows_of_a_large_file_are_within_a_tenth(name, monkeypatch):
     WRITERS[name](name, np.random.default_rng(0).poisson(light, (64, 256, 256)).astype("u2"))
     total, coded, encode = compressed_size(name), [], Segment.encode
     monkeypatch.setattr(estimates, "SEGMENT_BYTES", 2**20)
-    monkeypatch.setattr(estimates, "_LEAST_WINDOW_BYTES", 2**17)
+    monkeypatch.setattr(estimates, "_WINDOW_BYTES", 2**16)
     monkeypatch.setattr(Segment, "encode", lambda *args: coded.append(args[0]) or encode(*args))
     [row] = estimated(name)
     assert row["estimated_bytes"] == pytest.approx(total, rel=0.1)
     assert row["estimated_seconds"] > 0
     assert sum(segment.data.size for segment in coded) < row["original_bytes"] / 3
+
+
+def test_what_frames_gain_from_one_another_is_seen(monkeypatch):
+    chance = np.random.default_rng(0)
+    movie = chance.integers(0, 4000, (256, 256)) + chance.poisson(3, (64, 256, 256))
+    tifffile.imwrite("x.tif", movie.astype("u2"))
+    monkeypatch.setattr(estimates, "SEGMENT_BYTES", 2**22)
+    monkeypatch.setattr(estimates, "_WINDOW_BYTES", 2**16)
+    [row] = estimated("x.tif")
+    # A frame alone takes 12 bits a value, and the noise under 3.
+    assert 2.5 < 8 * row["estimated_bytes"] / movie.size < 4.5
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs odd names")

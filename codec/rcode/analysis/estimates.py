@@ -4,6 +4,7 @@ Fast zstd on a few probes gives each file a rough size. The rough sizes say wher
 so where to try; the trials say how rcode's sizes compare with them.
 """
 
+import itertools
 import math
 import statistics
 import sys
@@ -21,15 +22,16 @@ from rcode.encoder import writing
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.segments import SEGMENT_BYTES, Segment
 from rcode.encoder.files.stores import FileStore, Store
-from rcode.encoder.files.windows import windows
+from rcode.encoder.files.windows import Window, windows
 from rcode.kernels.pipeline import SizedJob, in_order
 
 _PROBE_BYTES = 2**13
 _BYTES_A_PROBE, _FEW_PROBES, _MANY_PROBES = 2**16, 4, 512
 _TRIED_FILES = 64  # shared out among the strata, each of which gets two more
 _TRIED_SHARE = 1 / 32  # of a stratum's files, and of a large file's bytes
-_FEW_WINDOWS, _MANY_WINDOWS = 6, 32
-_LEAST_WINDOW_BYTES = 2**20  # smaller ones pay visibly more for what a model must learn
+_MOST_BLOCKS = 16  # of one file; so many need no windows beside them
+_FEW_WINDOWS, _WINDOW_BYTES = 4, 2**19
+_ALIKE = 1.15  # the most by which two windows of one kind of data differ
 _WRAPPERS = (".gz", ".bgz", ".bz2", ".xz", ".zst")
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -111,29 +113,67 @@ def busy_threads(files: Sequence[Probed], threads: int) -> int:
 
 
 def trial(file: BinaryIO, settings: Settings, threads: int | None) -> Cost:
-    """A file of one block is compressed, and a larger one in windows."""
+    """A file of one block is compressed, and a larger one sampled."""
     store = FileStore(file)
     if store.size() <= SEGMENT_BYTES:
         return _timed(partial(_compressed_size, file, settings))
     rough = _rough_sizes(store)
-    budget = max(store.size() * _TRIED_SHARE, _FEW_WINDOWS * _LEAST_WINDOW_BYTES)
-    count = min(int(math.sqrt(_FEW_WINDOWS * budget / _LEAST_WINDOW_BYTES)), _MANY_WINDOWS)
-    size = min(int(budget / count), SEGMENT_BYTES)
+    rates = _sampled_rates(store, rough, settings, threads)
+    return Cost(rates.nbytes * rough.sum(), rates.seconds * rough.sum())
+
+
+def _sampled_rates(
+    store: Store, rough: np.ndarray, settings: Settings, threads: int | None
+) -> Cost:
+    """Only a whole block shows what its frames gain from one another, but few are affordable.
+
+    So small windows, in the blocks and all over the file, show how typical each block is.
+    """
+    shares = store.size() * _TRIED_SHARE / SEGMENT_BYTES
+    places = _places(store, rough, min(max(int(shares), 1), _MOST_BLOCKS), SEGMENT_BYTES)
+    inner: list[list[int]] = []  # for each block, the places of its windows
+
+    def block_jobs() -> Iterator[SizedJob[Cost]]:
+        for block in windows(store, places, SEGMENT_BYTES):
+            is_cut = not block.is_in_stream and block.size > 2 * _WINDOW_BYTES
+            inner.append([block.start + block.size * at // 4 for at in (1, 3) if is_cut])
+            yield _job(block, settings)
+
+    blocks = list(in_order(block_jobs(), threads))
+    ratios = [block.nbytes for block in blocks]
+    if all(inner) and len(blocks) < _MOST_BLOCKS:
+        count = _FEW_WINDOWS + int(2 * _FEW_WINDOWS * shares)
+        places = [*itertools.chain(*inner), *_places(store, rough, count, _WINDOW_BYTES)]
+        taken = _within(windows(store, places, _WINDOW_BYTES), len(places) * _WINDOW_BYTES)
+        small = [cost.nbytes for cost in in_order((_job(one, settings) for one in taken), threads)]
+        pairs = [small[2 * at : 2 * at + 2] for at in range(len(blocks))]
+        if elsewhere := small[2 * len(blocks) :]:
+            typical = statistics.fmean([*map(statistics.fmean, pairs), *elsewhere])
+            for at, pair in enumerate(pairs):
+                if max(pair) < _ALIKE * min(pair):  # otherwise the block is a mixture itself
+                    ratios[at] *= typical / statistics.fmean(pair)
+    return Cost(statistics.fmean(ratios), statistics.median(block.seconds for block in blocks))
+
+
+def _places(store: Store, rough: np.ndarray, count: int, size: int) -> list[int]:
+    """Where windows start. The first few are spread out too, in case the rest are not reached."""
     middles = (_drawn(rough, count) + 0.5) * store.size() / len(rough)
     places = np.clip(middles - size / 2, 0, store.size() - size).astype(np.int64)
-    # In this order the first few are spread out too, should large chunks use up the budget.
-    places = places[np.argsort((np.arange(count) - count // 2) * _GOLDEN % 1)]
+    return places[np.argsort((np.arange(count) - count // 2) * _GOLDEN % 1)].tolist()
 
-    def jobs() -> Iterator[SizedJob[Cost]]:
-        spent = 0
-        for window in windows(store, places.tolist(), size):
-            yield SizedJob(partial(_rates, window, settings), sum(part.weight for part in window))
-            spent += sum(part.data.size for part in window)
-            if spent >= budget:
-                return
 
-    ratios, paces = zip(*in_order(jobs(), threads), strict=True)
-    return Cost(statistics.fmean(ratios) * rough.sum(), statistics.median(paces) * rough.sum())
+def _within(taken: Iterator[Window], budget: int) -> Iterator[Window]:
+    """Chunks that cannot be cut make windows larger, and so fewer."""
+    for window in taken:
+        budget -= window.size
+        if budget < -_WINDOW_BYTES:
+            return
+        yield window
+
+
+def _job(window: Window, settings: Settings) -> SizedJob[Cost]:
+    weight = sum(segment.weight for segment in window.segments)
+    return SizedJob(partial(_rates, window.segments, settings), weight)
 
 
 def _compressed_size(file: BinaryIO, settings: Settings) -> int:
