@@ -29,6 +29,11 @@ def is_sampled(step, depth):
     return step * 0x9E3779B1 % 2**32 < 2 ** (32 - depth)
 
 
+def last_step_weight(count):
+    k = int(count)
+    return F32((k + 1) ** (k + 1) / k**k / np.e) if count < 128 else count
+
+
 class Payload:
     def __init__(self, data):
         self.data, self.at = bytes(data), 0
@@ -67,7 +72,8 @@ class Payload:
 
 
 class Decoder:
-    def __init__(self, data, size):
+    def __init__(self, data, size, is_last_step):
+        self.is_last_step = is_last_step
         self.payload = payload = Payload(data)
         first, second, pace, self.borrowing = payload.take(4)
         self.lanes, self.is_wavefront = 2 ** (first % 8), bool(first & 8)
@@ -191,7 +197,8 @@ class Decoder:
             counts[symbols[lane][0]] += F32(weight)
             if min(counts) > 2**self.memory:
                 counts[:] = counts[0] / 2, counts[1] / 2
-            mixture["last"][0] = int(counts[0] / (counts[0] + counts[1]) * 32766 + 1.5) - 1
+            zeros, ones = map(last_step_weight, counts) if self.is_last_step else counts
+            mixture["last"][0] = int(zeros / (zeros + ones) * 32766 + 1.5) - 1
             mixture["mature"] = counts[0] + counts[1] > 32 * 2**self.thinning
         return [bit for bit, _ in symbols]
 
@@ -249,6 +256,6 @@ class Decoder:
         mixture["due"] = total // 3 + 2
 
 
-def decode(payload, size, dtype):
+def decode(payload, size, dtype, is_last_step=False):
     with np.errstate(all="ignore"):
-        return np.array(Decoder(payload, size).decode(), np.int64).astype(dtype)
+        return np.array(Decoder(payload, size, is_last_step).decode(), np.int64).astype(dtype)

@@ -1,6 +1,7 @@
-"""The specimens of sparse matrices: one for each step of model 26, and for each kind of block."""
+"""The specimens of sparse matrices, for each step and kind of block, and of models 18 and 25."""
 
 import io
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -9,8 +10,9 @@ from scipy import sparse
 import rcode
 from rcode.api import saving
 from rcode.encoder.choice import Settings
+from rcode.encoder.lanes.bits import fit
 from rcode.encoder.sparse import gaps, matrices
-from rcode.format.models import stored
+from rcode.format.models import lanes, stored, subsets
 
 
 def cells(height=24, width=40, depth=0.3, seed=0):
@@ -30,6 +32,11 @@ def remade(matrix, data=None, indices=None, width=None):
     return sparse.csr_array((data, indices, matrix.indptr), shape)
 
 
+def falling(matrix):
+    order = np.lexsort((-matrix.indices, matrix.tocoo().row))
+    return remade(matrix, matrix.data[order], matrix.indices[order])
+
+
 def normalised(matrix, scaling, dtype="f4"):
     totals = np.repeat(matrix.sum(1), np.diff(matrix.indptr)).astype(dtype)
     return remade(matrix, scaling(matrix.data / totals * 10_000))
@@ -40,10 +47,13 @@ def in_small_blocks(matrix):
         return rcode.compress(matrix)
 
 
-def as_table(values):
-    settings, parts = Settings(named=lambda block: gaps.encode(block, stored.write)), []
-    saving.write_data(values, parts.append, settings, 1)
+def by_coder(encode, values):
+    saving.write_data(values, (parts := []).append, Settings(named=encode), 1)
     return b"".join(parts)
+
+
+def as_table(values):
+    return by_coder(lambda block: gaps.encode(block, stored.write), values)
 
 
 def appended(matrix):
@@ -52,6 +62,18 @@ def appended(matrix):
         writer.flush()
         writer.extend(matrix[3:])
     return file.getvalue()
+
+
+def of_bits():
+    rng = np.random.default_rng(2)
+    bits = rng.random((37, 45)) < rng.beta(0.3, 0.6, (37, 1)) ** rng.choice([1, 4], 45)
+    for name, plan in {
+        "rows": subsets.SubsetPlan(0, 3, 0),
+        "whole": subsets.SubsetPlan(0, 200, 1),
+        "columns": subsets.SubsetPlan(45, 3, 2),
+    }.items():
+        yield f"subsets-{name}", bits, partial(by_coder, partial(subsets.write, plan))
+    yield "model-last-step", bits, partial(by_coder, lambda block: lanes.write(fit(block), block))
 
 
 def of_matrices():
@@ -83,6 +105,7 @@ def of_matrices():
         "shuffled": remade(plain, plain.data[shuffled], plain.indices[shuffled]),
         "repeats": remade(plain, indices=repeated),
         "symmetric-sheared": sparse.csr_array(band + band.T),
+        "reversed": falling(sparse.csr_array(band + band.T)),
         "empty": sparse.csr_array((0, 7), dtype=np.complex64),
         "coo": triples,
         "coo-runs": sparse.coo_matrix((triples.data, (triples.row * 7 % 24, triples.col))),

@@ -24,7 +24,6 @@ from rcode.encoder.codebook import search as codebook
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.lanes import search as lanes
 from rcode.encoder.profile import Profile
-from rcode.encoder.sparse import gaps
 from rcode.format import wire
 from rcode.format.catalog import Coded, Model
 from rcode.format.container import reading
@@ -41,7 +40,7 @@ from rcode.format.transforms.parts import DTYPES
 from rcode.format.transforms.reshaped import Reshaping
 from rcode.theory import pair
 from rcode_corpora import generators as make
-from sparse_specimens import of_matrices
+from sparse_specimens import of_bits, of_matrices
 
 FROZEN = Path(__file__).with_name("frozen")
 DIGESTS = FROZEN / "digests.json"
@@ -143,7 +142,6 @@ def of_models():
             inner,
         ),
         ("symmetric", make.contacts(17 * 17) // 16, symmetric.write, inner),
-        ("sparse", make.single_cell(400), gaps.encode, inner),
         ("palette", multiples, partial(palette.write, np.unique(multiples)), inner),
         ("scaled", multiples, partial(scaled.write, -5, 1000), inner),
         ("differences", counts.cumsum() + 2**60, differences.write, inner),
@@ -329,6 +327,7 @@ def specimens():
         of_pairs,
         of_frames,
         of_matrices,
+        of_bits,
         of_inputs,
         partial(table_specimens.of_tables, by_model),
         partial(layout_specimens.of_layouts, by_model),

@@ -80,6 +80,8 @@ SAMPLES: list[Sample] = [
     *(partial(_as, dtype, partial(make.camera, _SIZE)) for dtype in _DTYPES),
     *(partial(_as, dtype, sample) for dtype, sample in product(_UNSIGNED, _OF_EACH_WIDTH)),
     lambda: make.camera(_SIZE) * 0.195,
+    lambda: make.bernoulli(1000),
+    lambda: make.mask(2 * _SIZE),
     lambda: make.spectrum(_SIZE).tobytes(),
     lambda: _text(make.photons(5000)),
     lambda: gzip.compress(_text(make.photons(5000))),

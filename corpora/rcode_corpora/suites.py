@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rcode.encoder.choice import Level
-from rcode_corpora import corpus, delivered, families, interfaces, process, samples, stores
+from rcode_corpora import (
+    corpus,
+    delivered,
+    families,
+    interfaces,
+    matrices,
+    process,
+    samples,
+    stores,
+)
 from rcode_corpora.timing import Row
 
 Cases = list[tuple[str, Callable[[], list[Row]]]]
@@ -54,6 +63,16 @@ def _stores(choices: Choices) -> Cases:
     ]
 
 
+def _sparse(choices: Choices) -> Cases:
+    cases = product(choices.sizes or [100, 1000, 10_000], (matrices.SHALLOW, matrices.DEEP))
+    return [(f"{cells}/{depth}", partial(matrices.whole, cells, depth)) for cells, depth in cases]
+
+
+def _cells(choices: Choices) -> Cases:
+    sizes = choices.sizes or [10**5, 10**6]
+    return [(f"{cells}", partial(matrices.batches, cells, matrices.SHALLOW)) for cells in sizes]
+
+
 def _families(choices: Choices) -> Cases:
     return [
         (f"{stream}/{predictor}", partial(families.measure, stream, predictor, size))
@@ -83,6 +102,8 @@ def _memory(choices: Choices) -> Cases:
 SUITES: dict[str, Callable[[Choices], Cases]] = {
     "files": _files,
     "delivered": _delivered,
+    "sparse": _sparse,
+    "cells": _cells,
     "families": _families,
     "interfaces": _interfaces,
     "stores": _stores,

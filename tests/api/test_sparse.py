@@ -8,7 +8,7 @@ from scipy import sparse
 
 import rcode
 from frames import assert_identical, counts, flipped
-from sparse_specimens import cells, small_matrix_blocks
+from sparse_specimens import cells, normalised, small_matrix_blocks
 
 
 def assert_same_matrix(restored, matrix):
@@ -99,6 +99,12 @@ def test_a_matrix_costs_the_same_however_it_is_held(depth):
     forms = (matrix.toarray(), matrix, matrix.tocsc(), matrix.tocoo(), matrix.tocsc().tocoo())
     dense, *sizes = (len(rcode.compress(form)) for form in forms)
     assert max(sizes) < 1.04 * dense
+
+
+def test_normalised_counts_cost_the_same_in_an_array():
+    matrix = normalised(cells(200, 2000, 0.05), np.log1p)
+    assert_identical(rcode.decompress(blob := rcode.compress(matrix.toarray())), matrix.toarray())
+    assert len(blob) < 1.01 * len(rcode.compress(matrix))
 
 
 def test_the_report_measures_the_walk():

@@ -170,6 +170,14 @@ def test_stores_are_timed_beside_their_peers():
     assert all(row["read_speedup"] > 0 for row in rows)
 
 
+def test_sparse_matrices_are_timed_beside_their_peers():
+    (whole,) = results("--suite", "sparse", "--values", 50, "--only", "*/250")["sparse"]
+    (batches,) = results("--suite", "cells", "--values", 50)["cells"]
+    assert 0 < whole["size_over_pcodec"] < 1
+    assert batches["cells"] == 50
+    assert min(batches["batch_ms"], batches["h5ad_batch_ms"]) > 0
+
+
 def test_the_families_suite_shows_the_coders_loss():
     only = "bernoulli*/jeffreys"
     (row,) = results("--suite", "families", "--only", only, "--values", 1000)["families"]

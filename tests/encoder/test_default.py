@@ -148,7 +148,7 @@ def test_very_sparse_values_at_the_very_ends(dtype, shape):
     rng = np.random.default_rng(1)
     values = (rng.integers(-100, 100, shape) * (rng.random(shape) < 0.001)).astype(dtype)
     values.flat[[0, -1]] = 1
-    assert "sparse rows" in restored(values)[1]
+    assert restored(values)[1].startswith(("sparse rows", "subsets"))
 
 
 @pytest.mark.parametrize("period", [7, 1000, 150_000])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import rcode
 from rcode.encoder.choice import Settings
 from rcode.encoder.sparse import rows as encoder
 from rcode.format import wire
@@ -95,7 +96,18 @@ def test_normalised_counts_cost_their_ranks_and_a_unit_for_each_cell(dtype, scal
 
 def test_a_symmetric_matrix_costs_one_half():
     upper = sparse.triu(sparse.random_array((400, 400), density=0.05, rng=0))
-    assert coded(rows_of(upper + upper.T))[0] < 1.02 * coded(rows_of(upper))[0]
+    rows, half = rows_of(upper + upper.T), coded(rows_of(upper))[0]
+    odd = rows._replace(values=changed(rows.values, [5, -5], [0, np.nan]))
+    for form in (rows, reordered(rows, -rows.indices), odd):
+        assert coded(form)[0] < 1.02 * half
+
+
+@pytest.mark.parametrize("shape", [(1000, 600), (200, 4000)])
+def test_columns_that_copy_one_another_cost_as_in_a_table(shape):
+    rng = np.random.default_rng(0)
+    table = (rng.random((shape[0], 12)) < 0.4)[:, rng.integers(12, size=shape[1])]
+    table = table ^ (rng.random(shape) < 0.002)
+    assert coded(rows_of(table))[0] < 1.06 * len(rcode.compress(table))
 
 
 def test_a_stencil_costs_next_to_nothing():

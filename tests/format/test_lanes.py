@@ -11,7 +11,7 @@ from rcode import FormatError
 from rcode.encoder.lanes import regression
 from rcode.format import catalog, wire
 from rcode.format.catalog import Model
-from rcode.format.models.lanes import layout, machine
+from rcode.format.models.lanes import last_step, layout, machine
 from rcode.format.models.lanes import recipe as recipes
 from rcode.format.models.lanes.recipe import (
     Curve,
@@ -24,6 +24,7 @@ from rcode.format.models.lanes.recipe import (
     Tokens,
     Walk,
 )
+from rcode.theory import papers
 from specimens import frozen
 
 
@@ -158,3 +159,26 @@ def test_the_plain_decoder_follows_any_recipe(dtype):
         recipe, values = random_recipe(rng, 700, dtype == "?"), random_values(rng, 700, dtype)
         payload = recipes.write(recipe) + machine.encode(recipe, values).data
         assert np.array_equal(lanes_reference.decode(payload, values.size, dtype), values), recipe
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_plain_decoder_follows_the_last_step_rule(seed):
+    rng = np.random.default_rng(seed)
+    recipe = random_recipe(rng, 700, True)._replace(is_last_step=True)
+    values = random_values(rng, 700, "?")
+    payload = recipes.write(recipe) + machine.encode(recipe, values).data
+    last_step.read(memoryview(payload), out := np.empty_like(values))
+    assert np.array_equal(out, values)
+    assert np.array_equal(lanes_reference.decode(payload, values.size, "?", True), values)
+
+
+def test_one_lane_gives_the_papers_last_step_probabilities():
+    values = np.random.default_rng(0).random(400) < 0.3
+    recipe = recipes.LaneRecipe(
+        1, recipes.Walk(0), 0, recipes.Learning(14, 0, 0), is_last_step=True
+    )
+    before, last = machine.encode(recipe, values).intervals.view("i2").reshape(400, -1)[:, :2].T
+    ones = np.cumsum(values) - values
+    of_one = np.array([papers.last_step_bernoulli(int(k), t + 1) for t, k in enumerate(ones)])
+    chances = (last.astype(int) - before) / 2**15
+    assert chances == pytest.approx(np.where(values, of_one, 1 - of_one), abs=1e-4)

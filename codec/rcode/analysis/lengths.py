@@ -1,6 +1,7 @@
 """Where the bits of a coded block go, whatever its tree of transforms and models."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from rcode.encoder import integers
 from rcode.encoder.choice import Settings
 from rcode.format import catalog, wire
 from rcode.format.catalog import Model
-from rcode.format.models import regions
+from rcode.format.models import regions, subsets
 from rcode.format.models.codebook.trace import tally
 from rcode.format.models.edges import scan as edge_scan
 from rcode.format.models.edges import template as templates
@@ -23,6 +24,7 @@ from rcode.format.models.lanes import machine
 from rcode.format.models.lanes import recipe as recipes
 from rcode.format.models.mixing import block as mixing_block
 from rcode.format.models.regions import scan as region_scan
+from rcode.format.models.subsets import coding as subset_coding
 from rcode.format.transforms.csr.segments import RAW_BITS, SHARES
 from rcode.theory.families.minimax import log_symbols_sum
 from rcode.theory.histogram import Histogram
@@ -79,8 +81,8 @@ class Parts:
         )
 
 
-def _of_lanes(payload: memoryview, values: np.ndarray) -> Lengths:
-    recipe = recipes.read(wire.Reader(payload))
+def _of_lanes(payload: memoryview, values: np.ndarray, is_last_step: bool = False) -> Lengths:
+    recipe = recipes.read(wire.Reader(payload))._replace(is_last_step=is_last_step)
     encoding = machine.encode(recipe, values, traced=True)
     width = int(encoding.trace[:, 1].max()) + 1
     counts, uses = np.zeros(recipe.contexts * width, np.int64), np.zeros(2**16, np.int64)
@@ -112,6 +114,13 @@ def _of_codebook(payload: memoryview, values: np.ndarray) -> Lengths:
     return Lengths(
         name, used, ideal + raw_bits, minimax, model, 8 * (len(payload) - parameter_bytes)
     )
+
+
+def _of_subsets(payload: memoryview, values: np.ndarray) -> Lengths:
+    plan = subsets.read_plan(reader := wire.Reader(payload))
+    counts, model = subset_coding.tally(*plan, values)
+    name = f"a Bernoulli distribution for each line of {catalog.describe(Model.SUBSETS, payload)}"
+    return Lengths(name, *_of_counts(counts), model, 8 * len(reader.rest()))
 
 
 def _of_edges(payload: memoryview, values: np.ndarray) -> Lengths:
@@ -188,6 +197,8 @@ def _of_counts(table: np.ndarray) -> tuple[int, float, float]:
 _MEASURES: dict[Model, Callable[[memoryview, np.ndarray], Lengths | None]] = {
     Model.CODEBOOK: _of_codebook,
     Model.LANES: _of_lanes,
+    Model.LAST_STEP: partial(_of_lanes, is_last_step=True),
+    Model.SUBSETS: _of_subsets,
     Model.EDGES: _of_edges,
     Model.REGIONS: _of_regions,
     Model.MIXING: _of_mixing,

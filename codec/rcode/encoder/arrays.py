@@ -1,5 +1,7 @@
 """The way from an array of any dtype to the models."""
 
+from functools import partial
+
 import numpy as np
 
 from rcode.encoder import floats, integers, plain, view
@@ -10,6 +12,7 @@ from rcode.format.models import stored
 from rcode.format.transforms import parts
 
 CLEAR_WIN, FEW_VALUES = 0.5, 2**10  # with more bytes or fewer values, zstd may beat a lattice
+LEAST_SPARSE = 2**14  # values in a table, from which its zeros may be left out
 SLIGHT_WIN = 0.97  # of zstd's size; less gain is not worth a decoder that is ten times slower
 
 
@@ -21,6 +24,13 @@ def encode(values: np.ndarray, settings: Settings) -> Coded:
         return floats.encode(values, settings)
     if settings.named:
         raise ValueError(f"a named family codes whole numbers, not values of type {values.dtype}")
+    if values.dtype in parts.DTYPES and values.ndim > 1 and values.size >= LEAST_SPARSE:
+        from rcode.encoder.sparse import gaps
+
+        if gaps.suits_fractions(values) and (
+            coded := gaps.encode(values, partial(encode, settings=settings))
+        ):
+            return coded
     if values.dtype in parts.DTYPES and (coded := floats.encode_fractions(values, settings)):
         is_clear = len(coded.payload) < CLEAR_WIN * values.nbytes and values.size > FEW_VALUES
         return coded if is_clear else smallest(coded, plain.encode_zstd(values))

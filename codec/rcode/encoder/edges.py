@@ -10,9 +10,11 @@ from rcode.encoder import sampling
 from rcode.encoder.lanes import regression
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import Router
+from rcode.encoder.summary import bytes_of
 from rcode.format.catalog import Coded
 from rcode.format.models import edges
 from rcode.format.models.edges.template import LEAST_WIDTH, Strip, Template
+from rcode.kernels.jit import kernel
 
 Place = tuple[int, int]  # rows up, columns to the left
 
@@ -23,7 +25,9 @@ _MOST_EDGES = 0.25  # of all pixels; the lanes are quicker on busier images
 _CANDIDATES = 44
 _POINTS = 4096
 _SIGNIFICANCE = 4  # times the gain that a useless neighbour has on average
-_MAX_BITS = 20
+_MAX_BITS = 18  # 20 would save 1%, but its 4 MB of states cost a tenth of the time
+# In a smaller image a regression takes longer than the coding, and saves about 1%.
+_REGRESSED_FROM, _MOST_UNREGRESSED_BITS = 2**17 + 1, 16
 _PARENT_BITS = 9
 _MARGIN = 2
 _MEMORY = 200
@@ -87,15 +91,25 @@ def _neighbours(slice_rows: int) -> list[Place]:
 def template_for(values: np.ndarray, boundaries: Boundaries | None = None) -> Template:
     width = values.shape[-1]
     starts, pixels, across, down = boundaries or boundaries_of(values)
-    stretches, columns = np.divmod(np.flatnonzero(across | down), pixels.shape[1])
+    is_edge = across | down
     shape = sampling.essential(values.shape)
     slice_rows = shape[1] if len(shape) == 3 else 0
-    bits = min((columns.size * values.size // pixels.size).bit_length() + 4, _MAX_BITS)
+    bits = min(
+        (int(np.count_nonzero(is_edge)) * values.size // pixels.size).bit_length() + 4, _MAX_BITS
+    )
+    if values.size < _REGRESSED_FROM:
+        return _nearest_template(width, slice_rows, min(bits, _MOST_UNREGRESSED_BITS))
+    stretches, columns = np.divmod(np.flatnonzero(is_edge), pixels.shape[1])
     neighbours = _neighbours(slice_rows)
     informative = _informative(values, starts[stretches] + columns, neighbours, bits)
     nearest = neighbours[: 4 if slice_rows else _PARENT_BITS]
     ranked = list(dict.fromkeys(nearest + informative + neighbours))
-    return _template(ranked[:bits], width, (1, slice_rows) if slice_rows else (1,))
+    return _template(ranked[:bits], width, slice_rows)
+
+
+@functools.lru_cache(64)
+def _nearest_template(width: int, slice_rows: int, bits: int) -> Template:
+    return _template(_neighbours(slice_rows)[:bits], width, slice_rows)
 
 
 def _informative(
@@ -110,13 +124,24 @@ def _informative(
         at_edges[picks * at_edges.size // _POINTS] + picks % 3 - 1 + (picks // 3 % 3 - 1) * width
     )
     backs = np.array([up * width + left for up, left in [*places, (0, 0), (0, 0)]])
-    table = values.reshape(-1).take(points - backs[:, None], mode="clip").astype(np.float32)
+    table = np.empty((backs.size, _POINTS), np.float32)
+    _look_back(bytes_of(values), points, backs, table)
     table[-2] = 1
     order, _ = regression.stepwise(table, table[-2], _SIGNIFICANCE / _POINTS, most)
     return [places[row] for row in order.tolist() if row < len(places)]
 
 
-def _template(ranked: list[Place], width: int, watched: tuple[int, ...]) -> Template:
+@kernel
+def _look_back(
+    pixels: np.ndarray, points: np.ndarray, backs: np.ndarray, table: np.ndarray
+) -> None:
+    for row in range(backs.size):
+        for point in range(points.size):
+            place = min(max(points[point] - backs[row], 0), pixels.size - 1)
+            table[row, point] = pixels[np.uint64(place)]
+
+
+def _template(ranked: list[Place], width: int, slice_rows: int) -> Template:
     # The pixels of the same row must follow one another without holes.
     recent = itertools.count(1)
     ranked = [(up, left) if up else (0, next(recent)) for up, left in ranked]
@@ -128,4 +153,5 @@ def _template(ranked: list[Place], width: int, watched: tuple[int, ...]) -> Temp
         elif up:
             strips.append(Strip(up, left, 1))
     parent_mask = sum(1 << places.index(place) for place in ranked[:_PARENT_BITS])
+    watched = (1, slice_rows) if slice_rows else (1,)
     return Template(width, next(recent) - 1, tuple(strips), parent_mask, watched, _MARGIN, _MEMORY)

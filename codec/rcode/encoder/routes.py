@@ -14,6 +14,7 @@ from rcode.encoder import (
     regions,
     repeats,
     sorting,
+    subsets,
     symmetry,
 )
 from rcode.encoder.choice import smallest
@@ -41,6 +42,7 @@ ROUTES = (
     Route(axes.encode_series, _BOTH, 2**13, 2),
     Route(symmetry.encode, _DEFAULT, 2**8, 2, depth=2),
     Route(edges.encode, _DEFAULT, 2**12, 2),
+    Route(subsets.encode, _DEFAULT),
     Route(regions.encode, _DEFAULT, 2**12, 2),
     Route(lattice.encode_multiples, _BOTH),
     Route(lattice.encode_shifted, _DEFAULT, 2**10),
@@ -57,6 +59,7 @@ ROUTES = (
     Route(mixing.encode, _MAX, depth=0),
     Route(lattice.encode_wide, _DEFAULT, depth=0),
     Route(codebook.encode, _DEFAULT, depth=0),
+    Route(subsets.encode, _DEFAULT, depth=0),  # again, for parts
     Route(lanes.encode, _DEFAULT, depth=0),
 )
 

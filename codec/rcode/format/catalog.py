@@ -52,12 +52,14 @@ class Model(IntEnum):
     SORTED = 15, "transforms.sorted", _INTEGERS
     REGIONS = 16, "models.regions", _INTEGERS
     CODEBOOK = 17, "models.codebook", _INTEGERS
+    SUBSETS = 18, "models.subsets", "b"
     RESHAPED = 19, "transforms.reshaped", _INTEGERS
     COPIES = 20, "transforms.copies", _INTEGERS
     LATTICE = 21, "transforms.lattice", _NUMBERS
     RANKS = 22, "transforms.ranks", _NUMBERS
     TABLE = 23, "transforms.table", "u"
     STRINGS = 24, "models.strings", "u"
+    LAST_STEP = 25, "models.lanes.last_step", "b"
     CSR = 26, "transforms.csr", "biufc"
     LAYOUT = 27, "transforms.layout", "u"
     ENTRIES = 28, "transforms.entries", "u"

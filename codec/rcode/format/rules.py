@@ -12,6 +12,8 @@ _RULES = {
     Model.ZSTD: "none (zstd)",
     Model.LANES: "a Dirichlet mixture whose prior borrows from nearby contexts (in neither paper)",
     Model.MIXING: "a logistic mix of Jeffreys, last-step and other predictors (in neither paper)",
+    Model.LAST_STEP: "the last-step minimax rule in each context",
+    Model.SUBSETS: "Jeffreys' mixture for the lines' counts, and all subsets of a line alike",
     Model.EDGES: _FORGETTING_KT,
     Model.REGIONS: _FORGETTING_KT,
     Model.CSR: "the default level's, for each of its parts",

@@ -84,7 +84,12 @@ def _recipe(geometry: Geometry, plan: _BitContexts) -> LaneRecipe:
         else:
             fields.append(FlagField(up, left, 1))
     recipe = LaneRecipe(
-        geometry.lanes, geometry.walk, geometry.width, _LEARNING, fields=tuple(fields)
+        geometry.lanes,
+        geometry.walk,
+        geometry.width,
+        _LEARNING,
+        fields=tuple(fields),
+        is_last_step=True,
     )
     if plan.rate is None:
         return recipe

@@ -1,7 +1,5 @@
 """The route for arrays that are mostly zeros: they are coded as the sparse matrices they are."""
 
-from functools import partial
-
 import numpy as np
 
 from rcode import exact
@@ -12,12 +10,12 @@ from rcode.encoder.sparse import layouts, nonzeros
 from rcode.encoder.sparse.parts import PartCoder
 from rcode.encoder.sparse.search import COLUMNS_AN_ENTRY, RowSearch
 from rcode.format.catalog import Coded, Encode
-from rcode.format.models import stored
 from rcode.format.models.lanes.contexts import MANTISSA_BITS, ONE_BITS
-from rcode.format.transforms import csr, palette
+from rcode.format.transforms import csr
 from rcode.format.transforms.csr.run import as_stored
 
-_FULLEST = 0.1  # the share of non-zeros
+_FULLEST, _FULLEST_FRACTIONS = 0.1, 0.4  # the share of non-zeros
+_LARGE, _FULLEST_IN_CHUNK = 2**18, 1 / 512  # in a chunk, the search would outlast the coding
 _CLEAR_IN_SERIES, _CLEAR_IN_TABLE = 2**25, 2**23  # values, over the share of non-zeros
 _SAMPLE = 2**18
 _PATCH = 16  # rows and columns
@@ -26,7 +24,8 @@ _MOST_MISSED = 0.08  # of the size
 
 def route(profile: Profile, below: Router) -> Coded | None:
     values, summary = profile.values, profile.summary
-    if summary.nonzeros > _FULLEST * summary.points or has_shapes(values):
+    fullest = _FULLEST if values.size >= _LARGE else _FULLEST_IN_CHUNK
+    if summary.nonzeros > fullest * summary.points or has_shapes(values):
         return None
     # The more zeros, the more time the walk saves, and the less its size can differ.
     clear = _CLEAR_IN_TABLE if values.ndim > 1 else _CLEAR_IN_SERIES
@@ -37,9 +36,17 @@ def route(profile: Profile, below: Router) -> Coded | None:
     return below.if_smaller(values, encode) if is_close else None
 
 
+def suits_fractions(values: np.ndarray) -> bool:
+    """Of a table of floats, such as normalised counts. The other models see less in those."""
+    points = sampling.points(values)
+    return int(np.count_nonzero(points)) <= _FULLEST_FRACTIONS * points.size and not has_shapes(
+        values
+    )
+
+
 def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
     """Code a block of at least `nonzeros.SCAN` values, unless all are zero."""
-    table, parts = values.reshape(-1, values.shape[-1]), PartCoder(partial(_part, encode_part))
+    table, parts = values.reshape(-1, values.shape[-1]), PartCoder(encode_part)
     rows = as_stored(nonzeros.find(table))
     if not rows.indices.size:
         return None
@@ -48,13 +55,6 @@ def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
     else:
         steps = RowSearch(parts, tries_table=False).rising(rows)
     return csr.write_table(table.shape[1], rows.indices.size, csr.write_rows(steps))
-
-
-def _part(encode_part: Encode, part: np.ndarray) -> Coded:
-    """The values of bits are all 1, and the route for that lies above this one."""
-    first = part.reshape(-1)[:1]
-    is_constant = part.dtype.kind in "iu" and part.size > 1 and (part == first).all()
-    return palette.write(first, part, stored.write) if is_constant else encode_part(part)
 
 
 def has_shapes(values: np.ndarray) -> bool:

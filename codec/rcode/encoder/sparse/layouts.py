@@ -4,18 +4,16 @@ import numpy as np
 
 from rcode.encoder import plain, sampling
 from rcode.encoder.entropy import entropy_bits
+from rcode.encoder.narrowing import narrowed
 from rcode.encoder.sparse import counting, laws
-from rcode.encoder.sparse.parts import PartCoder, in_fewest_bytes
+from rcode.encoder.sparse.parts import PartCoder
+from rcode.encoder.sparse.shapes import width_of
 from rcode.format.transforms.csr import steps, walk
 from rcode.format.transforms.csr.run import Rows
 from rcode.format.transforms.csr.steps import RowStep
 
 _STRETCHES, _STRETCH = 8, 2**9
 _BAND_CELLS = 2**24  # of a table, in memory at a time
-
-
-def width_of(rows: Rows) -> int:
-    return int(rows.indices.max()) + 1
 
 
 def encode_lists(rows: Rows, parts: PartCoder) -> bytes:
@@ -67,7 +65,7 @@ def encode_table(rows: Rows, parts: PartCoder) -> bytes:
     """Rows that suit it, whose columns rise from 0 and whose values are whole and not zero."""
     height, width = rows.lengths.size, width_of(rows)
     values = rows.values if rows.values.dtype.kind in "iu" else rows.values.astype(np.int64)
-    values, starts = in_fewest_bytes(values), np.append(rows.starts(), values.size)
+    values, starts = narrowed(values), np.append(rows.starts(), values.size)
     bands = -(-height // (_BAND_CELLS // width))
     band, coded = -(-height // bands), []
     for top in range(0, height, band):

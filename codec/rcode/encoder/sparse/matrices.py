@@ -9,6 +9,7 @@ import numpy as np
 from rcode.encoder.choice import Settings
 from rcode.encoder.sparse import rows as runs
 from rcode.encoder.sparse.rows import BLOCK_ENTRIES
+from rcode.encoder.sparse.shapes import may_be_symmetric
 from rcode.encoder.writing import FrameWriter
 from rcode.format.catalog import Coded
 from rcode.format.container.block import Form
@@ -36,12 +37,9 @@ def cut_rows(layout: MatrixLayout, first: int, rows: Rows) -> Iterator[Cut]:
     lengths, indices, values = rows
     height, count = lengths.size, indices.size
     size = block_entries(layout, height, count)
-    if (
-        height == layout.width
-        and count * (indices.itemsize + values.itemsize) < _MOST_CONTENT_BYTES
-    ):
-        # Only within one block can symmetry be used.
-        size = max(size, count * np.array_equal(np.bincount(indices, minlength=height), lengths))
+    is_small = count * (indices.itemsize + values.itemsize) < _MOST_CONTENT_BYTES
+    if height == layout.width and is_small and may_be_symmetric(rows):
+        size = max(size, count)  # only within one block can symmetry be used
     starts = np.append(0, np.cumsum(lengths))
     blocks = max(round(count / size), 1)
     even = np.searchsorted(starts, np.arange(1, blocks) * count // blocks)

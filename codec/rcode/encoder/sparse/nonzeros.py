@@ -4,9 +4,10 @@ import numpy as np
 
 from rcode.format.transforms.csr.run import Rows
 from rcode.kernels.jit import kernel
-from rcode.kernels.vector import load, lowest_one, to_bits
+from rcode.kernels.vector import count_ones, load, lowest_one, to_bits
 
 SCAN = 64  # values tested at a time, and the least size of a table
+_AT_A_TIME = 4
 
 
 def find(table: np.ndarray) -> Rows:
@@ -14,7 +15,7 @@ def find(table: np.ndarray) -> Rows:
     words.flags.writeable = False  # so that the kernel has one type for each width
     lengths = np.empty(len(table), np.int64)
     # Pages that are never touched cost nothing.
-    columns, values = np.empty(table.size, np.int32), np.empty(table.size, words.dtype)
+    columns, values = np.empty(table.size + _AT_A_TIME, np.int32), np.empty(table.size, words.dtype)
     count = _find(words, lengths, columns, values)
     return Rows(lengths, columns[:count], values[:count].view(table.dtype))
 
@@ -26,14 +27,15 @@ def _find(table: np.ndarray, lengths: np.ndarray, columns: np.ndarray, values: n
     for row in range(rows):
         first = count
         for start in range(0, width, SCAN):
-            at = min(row * width + start, table.size - SCAN)
-            mask = np.uint64(to_bits(load(table, at, SCAN) != 0))
-            mask >>= np.uint64(row * width + start - at)
+            cell = min(row * width + start, table.size - SCAN)
+            mask = np.uint64(to_bits(load(table, cell, SCAN) != 0))
+            mask >>= np.uint64(row * width + start - cell)
             mask &= ~np.uint64(0) >> np.uint64(max(start + SCAN - width, 0))
-            while mask:
-                columns[count] = np.uint64(start) + lowest_one(mask)
-                mask &= mask - np.uint64(1)
-                count = np.uint32(count + 1)
+            at, count = count, np.uint32(count + count_ones(mask))
+            while at < count:  # several at a time, so that most words take one turn
+                for _ in range(_AT_A_TIME):
+                    columns[at] = np.uint64(start) + lowest_one(mask)
+                    mask, at = mask & (mask - np.uint64(1)), np.uint32(at + 1)
         for index in range(first, count):
             values[index] = table[row, np.uint32(columns[index])]
         lengths[row] = count - first

@@ -5,17 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rcode.encoder.narrowing import narrowed
 from rcode.format.catalog import Encode
 from rcode.format.transforms.csr.run import Rows
 from rcode.format.transforms.parts import with_dtype
 
 EncodeRows = Callable[[Rows], bytes]
-
-
-def in_fewest_bytes(numbers: np.ndarray) -> np.ndarray:
-    least, greatest = int(numbers.min()), int(numbers.max())
-    farthest = greatest if least >= 0 else min(least, ~greatest)
-    return np.ascontiguousarray(numbers, np.min_scalar_type(farthest))
 
 
 class PartCoder(NamedTuple):
@@ -24,7 +19,7 @@ class PartCoder(NamedTuple):
     encode: Encode
 
     def integers(self, numbers: np.ndarray) -> bytes:
-        numbers = in_fewest_bytes(numbers)
+        numbers = narrowed(numbers)
         return with_dtype(self.encode(numbers), numbers.dtype)
 
     def differences(self, numbers: np.ndarray) -> bytes:

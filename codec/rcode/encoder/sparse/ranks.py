@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rcode.encoder import sampling
 from rcode.encoder.entropy import entropy_bits
 from rcode.encoder.sparse import counting
 from rcode.encoder.sparse.parts import PartCoder
@@ -69,7 +70,7 @@ def _ranked(shared: Palettes, groups: np.ndarray, values: np.ndarray, most: int)
 
 
 def sampled_bits(numbers: np.ndarray) -> int:
-    sample = numbers[:: (numbers.size // _SAMPLE) | 1]
+    sample = sampling.points(numbers, _SAMPLE)
     return entropy_bits(sample) * numbers.size // sample.size
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.encoder.sparse import counting, laws, layouts, ranks
-from rcode.encoder.sparse.layouts import width_of
+from rcode.encoder.sparse import counting, laws, layouts, ranks, shapes
 from rcode.encoder.sparse.parts import EncodeRows, PartCoder
+from rcode.encoder.sparse.shapes import may_be_symmetric, width_of
 from rcode.format.transforms.csr import moves, steps
 from rcode.format.transforms.csr.run import Rows
 from rcode.format.transforms.csr.steps import RowStep
@@ -18,10 +18,8 @@ _LEAST_ENTRIES = 48  # fewer do not pay for the walk's laws and states
 _FEW = 1 / 16  # the share of entries up to which odd ones are listed, and the rest left as they are
 COLUMNS_AN_ENTRY = 8  # beyond this, a class for each empty column takes too long
 _COLUMNS_A_USED_ONE = 8
-_SPOT_CHECKS = 2**12
-_SAMPLE_ENTRIES, _SAMPLE_CELLS = 2**14, 2**19
 # Of the walk's size. Lists decode about twice as slowly, and a table up to 100 times.
-_LISTS_PAY, _TABLE_PAYS = 0.97, 0.92
+_LISTS_PAY, _TABLE_PAYS = 0.97, 0.9
 _LISTS_MAY_PAY = 1.04  # before any contexts
 _LARGEST_WHOLE = 2.0**53
 _SMALL_NUMBER = 2
@@ -48,6 +46,8 @@ class RowSearch(NamedTuple):
             return self.rising(rows)
         falls = np.count_nonzero(steps_on < 0)
         if 4 * falls > 3 * (rows.indices.size - np.count_nonzero(rows.lengths)):
+            if may_be_symmetric(rows):  # which flipping the columns, though quicker, would hide
+                return steps.write(RowStep.REVERSED, (), self.encode(rows.reversed()))
             flipped = self.encode(rows._replace(indices=greatest - rows.indices))
             return steps.write(RowStep.SHEARED, (greatest, -1, 0), flipped)
         if not falls:
@@ -78,7 +78,7 @@ class RowSearch(NamedTuple):
         return steps.write(RowStep.LABELS, (order.size,), inner, self.parts.differences(order))
 
     def _shuffled(self, rows: Rows) -> bytes:
-        by_index = _sorted_order(rows)
+        by_index = shapes.sorted_order(rows)
         order, swaps = np.empty_like(by_index), np.empty(by_index.size, np.uint32)
         order[by_index] = entries = np.arange(order.size)
         sizes, cursors = moves.swap_segments(rows.lengths)
@@ -100,18 +100,33 @@ class RowSearch(NamedTuple):
 
     def rising(self, rows: Rows) -> bytes:
         """Rows whose indices rise from 0 or more."""
-        if half := _upper_half(rows):
-            return steps.write(RowStep.SYMMETRIC, (half.indices.size,), self._banded(half))
-        return self._banded(rows)
+        if (mirrors := shapes.mirror_images(rows)) is None:
+            return self._banded(rows)
+        row_numbers, values = rows.row_numbers(), rows.values
+        is_upper, items = rows.indices >= row_numbers, values.view(f"V{values.itemsize}")
+        odd = np.flatnonzero((items != items[mirrors]) & ~is_upper)
+        if is_upper.all() or odd.size > _FEW * values.size:
+            return self._banded(rows)
+        lengths = np.bincount(row_numbers[is_upper], minlength=rows.lengths.size)
+        half = Rows(lengths, rows.indices[is_upper], values[is_upper])
+        coded = steps.write(RowStep.SYMMETRIC, (half.indices.size,), self._banded(half))
+        return self._excepting(coded, odd, values) if odd.size else coded
+
+    def _excepting(self, inner: bytes, places: np.ndarray, values: np.ndarray) -> bytes:
+        listed = self.parts.differences(places), self.parts.values(values[places])
+        return steps.write(RowStep.EXCEPTIONS, (places.size,), inner, *listed)
 
     def _banded(self, rows: Rows) -> bytes:
         """Diagonals become columns, if entries share them more than they share columns."""
         height = rows.lengths.size
-        picks = _spot_checks(rows.indices.size)
+        picks = shapes.spot_checks(rows.indices.size)
         columns = rows.indices[picks].astype(np.int64)
         diagonals = columns - np.searchsorted(np.cumsum(rows.lengths), picks, "right")
         has_room = width_of(rows) + height < np.iinfo(rows.indices.dtype).max
-        if not has_room or _equal_pairs(diagonals) <= 2 * _equal_pairs(columns) + picks.size // 8:
+        if (
+            not has_room
+            or shapes.equal_pairs(diagonals) <= 2 * shapes.equal_pairs(columns) + picks.size // 8
+        ):
             return self._compact(rows)
         indices = rows.indices - rows.row_numbers()
         origin = int(indices.min())
@@ -123,7 +138,7 @@ class RowSearch(NamedTuple):
         width, count = width_of(rows), rows.indices.size
         if width > COLUMNS_AN_ENTRY * count:
             return self._best(rows, lambda some: self._labelled(some, self._valued), self._lists)
-        picks = np.sort(rows.indices[_spot_checks(count)])
+        picks = np.sort(rows.indices[shapes.spot_checks(count)])
         used = np.count_nonzero(np.diff(picks)) + 1
         if 2 * used < picks.size and _COLUMNS_A_USED_ONE * used < width:
             return self._labelled(rows, self._valued)
@@ -149,9 +164,7 @@ class RowSearch(NamedTuple):
             if odd <= _FEW * values.size:
                 places = np.flatnonzero(~is_usual)
                 (usual := values.copy())[places] = 1
-                listed = self.parts.differences(places), self.parts.values(values[places])
-                inner = self._whole(rows._replace(values=usual))
-                return steps.write(RowStep.EXCEPTIONS, (places.size,), inner, *listed)
+                return self._excepting(self._whole(rows._replace(values=usual)), places, values)
         return self._ranked(rows, ranks.find(rows), self._whole)
 
     def _ranked(self, rows: Rows, found: ranks.Ranks | None, then: EncodeRows) -> bytes:
@@ -178,7 +191,7 @@ class RowSearch(NamedTuple):
         values = rows.values
         if not 0 < int(values.min()) <= int(values.max()) < 2**32:
             return self._ranked(rows, ranks.find(rows), walk)
-        picks = values[_spot_checks(values.size)]
+        picks = values[shapes.spot_checks(values.size)]
         is_scaled = np.count_nonzero(picks <= _SMALL_NUMBER) < _FEW * picks.size
         if is_scaled and (found := ranks.find(rows, ranks.sampled_bits(values))):
             return self._ranked(rows, found, walk)
@@ -193,7 +206,7 @@ class RowSearch(NamedTuple):
             others = tuple(encode for encode in others if encode != self._lists)
         if not others:
             return best
-        sample, size = _sample_of(rows), len(best)
+        sample, size = shapes.sample_of(rows), len(best)
         sample_size = size if sample is rows else len(quickest(sample))
         for encode in others:
             pays = _LISTS_PAY if encode == self._lists else _TABLE_PAYS
@@ -201,56 +214,6 @@ class RowSearch(NamedTuple):
                 coded = tried if sample is rows else encode(rows)
                 best = coded if len(coded) < min(pays * size, len(best)) else best
         return best
-
-
-def _spot_checks(count: int) -> np.ndarray:
-    """Some places below `count`, by a prime step that no row length falls into step with."""
-    if count <= _SPOT_CHECKS:
-        return np.arange(count)
-    return np.sort(np.arange(_SPOT_CHECKS) * 2654435761 % count)
-
-
-def _equal_pairs(numbers: np.ndarray) -> int:
-    counts = np.unique(numbers, return_counts=True)[1]
-    return int(counts @ (counts - 1)) // 2
-
-
-def _sample_of(rows: Rows) -> Rows:
-    """Neighbouring rows from the middle, or all of a small run."""
-    count, height = rows.indices.size, rows.lengths.size
-    size = min(max(count * _SAMPLE_CELLS // (height * width_of(rows)), _SPOT_CHECKS), count)
-    size = min(size, max(_SAMPLE_ENTRIES, count // 32))
-    if 2 * size > count:
-        return rows
-    start = (count - size) // 2
-    ends = np.cumsum(rows.lengths)
-    first, last = np.searchsorted(ends, (start, start + size - 1), "right")
-    lengths = np.diff(np.minimum(ends[first : last + 1], start + size), prepend=start)
-    return Rows(lengths, rows.indices[start : start + size], rows.values[start : start + size])
-
-
-def _sorted_order(rows: Rows) -> np.ndarray:
-    width, row_numbers = width_of(rows), rows.row_numbers().astype(np.int64)
-    if width * rows.lengths.size >= 2**63:
-        return np.lexsort((rows.indices, row_numbers))
-    return np.argsort(row_numbers * width + rows.indices, kind="stable")
-
-
-def _upper_half(rows: Rows) -> Rows | None:
-    """The entries on and above the diagonal, if the others mirror them to the last bit."""
-    height = rows.lengths.size
-    if width_of(rows) > height or rows.lengths[width_of(rows) :].any():
-        return None
-    if not np.array_equal(np.bincount(rows.indices, minlength=height), rows.lengths):
-        return None
-    row_numbers, by_column = rows.row_numbers(), np.argsort(rows.indices, kind="stable")
-    if not np.array_equal(row_numbers[by_column], rows.indices):
-        return None
-    is_upper = rows.indices >= row_numbers
-    if is_upper.all() or rows.values[by_column].tobytes() != rows.values.tobytes():
-        return None
-    lengths = np.bincount(row_numbers[is_upper], minlength=height)
-    return Rows(lengths, rows.indices[is_upper], rows.values[is_upper])
 
 
 def _are_whole(values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,9 @@
-"""The pass over an image, which the encoder and the decoder share."""
+"""The pass over an image, which the encoder and the decoder share.
 
+The encoder knows every pixel, so it lists their decisions eight at a time and writes them later.
+"""
+
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +16,14 @@ from rcode.format.models.edges.mixtures import Mixtures, Trace
 from rcode.format.models.edges.template import Template
 from rcode.kernels.jit import helper, inline, kernel
 from rcode.kernels.vector import (
+    Vector,
     from_bits,
     full,
     is_read_only,
     load,
     load_scalar_as,
     lowest_one,
+    permute,
     prefetch,
     store,
     to_bits,
@@ -27,9 +33,11 @@ from rcode.kernels.vector import (
 SEGMENT = 64  # bytes whose flatness one mask describes; no run leaves its segment
 _PAD = 16  # zero bytes between rows, which the farthest strip stays within
 _CONVERTED = 32  # pixels packed or unpacked at a time
-_PIXELS = np.arange(8, dtype=np.int32)
+_PIXELS = np.arange(8, dtype=np.uint32)
 _REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
-_STRIP = np.dtype([(name, np.int32) for name in ("back", "shift", "mask", "place")])
+_LISTED = 2**11  # decisions, from which they are written; a segment adds fewer than as many
+# A strip is a row of int32: how far to rotate for each of a byte's pixels, and then these.
+_MASK, _BACK, _STRIP = 8, 9, 16
 
 
 class BitImage(NamedTuple):
@@ -42,7 +50,20 @@ class BitImage(NamedTuple):
     recent_mask: int
     margin: int
     first_run_context: int
-    above: np.ndarray  # scratch: the strips' part of a byte's eight contexts
+    listed: np.ndarray  # scratch: the writer's decisions; the strips' part of a reader's contexts
+
+
+@lru_cache(16)
+def _offsets(template: Template, rows: int, pitch: int) -> tuple[int, np.ndarray, np.ndarray]:
+    """Where row 0 starts, the strips and the watched rows. An array's chunks share these."""
+    strips, place = np.zeros((len(template.strips), _STRIP), np.int32), template.recent
+    for strip, (up, left, span) in zip(strips, template.strips, strict=True):
+        back, turn = min(up, rows) * pitch - (-left >> 3), place - (-left & 7)
+        strip[: _BACK + 1] = *((turn - n) & 31 for n in range(8)), ((1 << span) - 1) << place, back
+        place += span
+    watched = np.array([min(up, rows) * pitch for up in template.watched], np.int64)
+    first = int(max(watched.max(initial=0), strips[:, _BACK].max(initial=0))) + _PAD
+    return first, strips.view(np.uint32).reshape(-1), watched
 
 
 def _image(template: Template, values: np.ndarray, decoding: bool = False) -> BitImage:
@@ -51,28 +72,23 @@ def _image(template: Template, values: np.ndarray, decoding: bool = False) -> Bi
     pixels = values.reshape(-1, template.width).view(np.uint8)
     pixels.flags.writeable = decoding
     rows, pitch = len(pixels), -(-template.width // 8) + _PAD
-    strips, place = [], template.recent
-    for up, left, span in template.strips:
-        strips.append((min(up, rows) * pitch - (-left >> 3), -left & 7, (1 << span) - 1, place))
-        place += span
-    watched = [min(up, rows) * pitch for up in template.watched]
-    first = max([0, *watched, *(strip[0] for strip in strips)]) + _PAD
+    first, strips, watched = _offsets(template, rows, pitch)
     return BitImage(
         pixels,
         np.zeros(first + rows * pitch + SEGMENT, np.uint8),
         first,
         pitch,
-        np.array(strips, _STRIP),
-        np.array(watched, np.int64),
+        strips,
+        watched,
         (1 << template.recent) - 1,
         template.margin,
         1 << template.bits,
-        np.empty(8, np.int32),
+        np.zeros(8 if decoding else 2 * _LISTED, np.uint32),
     )
 
 
 def _start(template: Template, stream: np.ndarray) -> Mixtures:
-    contexts = (1 << template.bits) + runs.CONTEXTS
+    contexts = (1 << template.bits) + runs.CONTEXTS + 1
     return mixtures.start(contexts, template.parent_mask, template.memory, stream)
 
 
@@ -120,15 +136,26 @@ def _flat_bytes(image: BitImage, at: int) -> tuple[int, int]:
 
 
 @inline
-def _look_above(image: BitImage, at: int, states: Mixtures) -> None:
-    contexts = full(8, np.int32(0))
-    for strip in image.strips:
-        pixels = np.int32(load_scalar_as(image.packed, at - strip.back, np.int32) >> strip.shift)
-        seen = (full(8, pixels) >> load(_PIXELS, 0, 8)) & strip.mask
-        contexts = contexts | (seen << strip.place)
-    store(image.above, 0, contexts)
-    for pixel in range(8 if is_read_only(states.stream) else 0):
-        prefetch(states.states, image.above[pixel])
+def _above(image: BitImage, at: int) -> Vector:
+    """The strips' part of the contexts of a byte's eight pixels."""
+    contexts, strips = full(8, np.uint32(0)), image.strips
+    for strip in range(0, strips.size, _STRIP):
+        back = load_scalar_as(strips, strip + _BACK, np.int32)
+        pixels = full(8, load_scalar_as(image.packed, at - back, np.uint32))
+        turns = load(strips, strip, 8)
+        turned = (pixels << (turns & 31)) | (pixels >> ((0 - turns) & 31))
+        contexts = contexts | (turned & load_scalar_as(strips, strip + _MASK, np.uint32))
+    return contexts
+
+
+@inline
+def _list_pixels(image: BitImage, at: int, known: int, recent: int, count: int) -> int:
+    """List a byte's decisions from pixel `known` on, and return the latest pixels after them."""
+    recent = (recent << (8 - known)) | (_REVERSED[image.packed[np.uint64(at)]] & (0xFF >> known))
+    pixels = load(_PIXELS, 0, 8)
+    latest = (full(8, np.uint32(recent)) >> (7 - pixels)) & (2 * image.recent_mask + 1)
+    store(image.listed, count, permute((_above(image, at) << 1) | latest, (pixels + known) & 7))
+    return recent
 
 
 @inline
@@ -146,9 +173,9 @@ def _extended(recent: int, filled: int, count: int) -> int:
 
 @kernel
 def _scan(image: BitImage, states: Mixtures, interval: Interval, trace: Trace) -> Interval:
-    packed, row_bytes = image.packed, image.pitch - _PAD
+    packed, listed, row_bytes = image.packed, image.listed, image.pitch - _PAD
     reading = is_read_only(states.stream)
-    breaks = 0
+    breaks, count, even = 0, 0, states.states.size - 1
     for row in range(len(image.pixels)):
         row_at, recent = image.first + row * image.pitch, 0
         if not reading:
@@ -161,11 +188,16 @@ def _scan(image: BitImage, states: Mixtures, interval: Interval, trace: Trace) -
                 filled, flat = -colour, (flat_ones if colour else flat_zeros) >> (at - segment)
                 if flat & 1 and (recent ^ filled) & (1 << image.margin) - 1 == 0:
                     length = 8 * min(lowest_one(~flat), end - at)
-                    kept = 0 if reading else _first_unlike(packed, at, filled)
                     context = image.first_run_context + colour
-                    interval, kept, breaks = runs.code(
-                        states, interval, context, breaks, kept, length, trace
-                    )
+                    if reading:
+                        interval, kept, breaks = runs.code(
+                            states, interval, context, breaks, 0, length, None
+                        )
+                    else:
+                        kept = min(_first_unlike(packed, at, filled), length)
+                        count, breaks = runs.note(
+                            listed, count, context, even, breaks, kept, length
+                        )
                     for index in range(kept >> 3 if reading and colour else 0):
                         packed[np.uint64(at + index)] = 0xFF
                     at, recent = at + (kept >> 3), _extended(recent, filled, kept)
@@ -173,16 +205,20 @@ def _scan(image: BitImage, states: Mixtures, interval: Interval, trace: Trace) -
                         continue
                     known, recent = (kept & 7) + 1, (recent << 1) | 1 - colour
 
-                _look_above(image, at, states)
-                given = np.int64(packed[np.uint64(at)])
-                for pixel in range(known, 8):
-                    context = image.above[np.uint64(pixel)] | recent & image.recent_mask
-                    bit = (given >> pixel) & 1 != 0
-                    interval, bit = mixtures.code(states, interval, context, bit, trace)
-                    recent = (recent << 1) | bit
                 if reading:
+                    store(listed, 0, _above(image, at))
+                    for pixel in range(8):
+                        prefetch(states.states, listed[pixel])
+                    for pixel in range(known, 8):
+                        context = listed[np.uint64(pixel)] | (recent & image.recent_mask)
+                        interval, bit = mixtures.code(states, interval, context, False, None)
+                        recent = (recent << 1) | bit
                     packed[np.uint64(at)] = _REVERSED[recent & 0xFF]
+                else:
+                    recent, count = _list_pixels(image, at, known, recent, count), count + 8 - known
                 at += 1
+            if count >= _LISTED:
+                interval, count = mixtures.write_listed(states, interval, listed, count, trace), 0
         if reading:
             _convert(image, row, row_at, True)
-    return interval
+    return interval if reading else mixtures.write_listed(states, interval, listed, count, trace)

@@ -1,5 +1,6 @@
 """The neighbours that an image's pixels are coded under."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from rcode.errors import FormatError
@@ -35,6 +36,7 @@ class Template(NamedTuple):
         return self.recent + sum(strip.span for strip in self.strips)
 
 
+@lru_cache(64)
 def write(template: Template) -> bytes:
     width, recent, strips, parent_mask, watched, margin, memory = template
     written = wire.varint(width, recent, parent_mask, margin, memory, len(watched), *watched)

@@ -15,7 +15,8 @@ def write(recipe: LaneRecipe, values: np.ndarray) -> Coded:
     """Code booleans, or integers that are int32 once viewed as signed."""
     from rcode.format.models.lanes import machine
 
-    return Coded(Model.LANES, recipes.write(recipe) + machine.encode(recipe, values).data)
+    model = Model.LAST_STEP if recipe.is_last_step else Model.LANES
+    return Coded(model, recipes.write(recipe) + machine.encode(recipe, values).data)
 
 
 def read(payload: memoryview, out: np.ndarray) -> None:

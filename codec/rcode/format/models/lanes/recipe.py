@@ -97,6 +97,7 @@ class LaneRecipe(NamedTuple):
     fields: tuple[FlagField, ...] = ()
     scales: tuple[Scale, ...] = ()
     tokens: Tokens | None = None
+    is_last_step: bool = False  # the rule for bits, which the model's number tells
 
     @property
     def contexts(self) -> int:

@@ -28,6 +28,12 @@ class Rows(NamedTuple):
         """Each entry's row."""
         return np.repeat(np.arange(self.lengths.size, dtype=self.indices.dtype), self.lengths)
 
+    def reversed(self) -> "Rows":
+        """With each row's entries from last to first."""
+        order = np.repeat(2 * self.starts() + self.lengths - 1, self.lengths)
+        order -= np.arange(order.size)
+        return Rows(self.lengths, self.indices.take(order), self.values.take(order))
+
     def starts(self) -> np.ndarray:
         return np.cumsum(self.lengths) - self.lengths
 

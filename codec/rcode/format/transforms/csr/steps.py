@@ -42,6 +42,7 @@ class RowStep(IntEnum):
     SYMMETRIC = 8
     REPEATS = 9
     SHUFFLED = 10
+    REVERSED = 11
 
 
 class Palettes(IntEnum):
@@ -207,6 +208,11 @@ def _shuffled(reader: wire.Reader, out: Rows, inner: Inner) -> None:
     out.indices[:], out.values[:] = out.indices.take(order), out.values.take(order)
 
 
+def _reversed(_: wire.Reader, out: Rows, inner: Inner) -> None:
+    inner(out)
+    out.indices[:], out.values[:] = out.reversed()[1:]
+
+
 # Each step's reader, and the number of its fields.
 _STEPS: dict[RowStep, tuple[Callable[..., None], int]] = {
     RowStep.LISTS: (_lists, 0),
@@ -220,4 +226,5 @@ _STEPS: dict[RowStep, tuple[Callable[..., None], int]] = {
     RowStep.SYMMETRIC: (_symmetric, 1),
     RowStep.REPEATS: (_repeats, 1),
     RowStep.SHUFFLED: (_shuffled, 0),
+    RowStep.REVERSED: (_reversed, 0),
 }
