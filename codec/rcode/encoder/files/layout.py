@@ -29,6 +29,7 @@ from rcode.format.transforms.parts import DTYPES
 LEAST_ARRAY_BYTES = 2**9  # a smaller one stays among the headers
 LEAST_MEMBER_BYTES = 2**15  # and so do like members that are smaller than this together
 LEAST_TABLE_SIGNS = 0.6  # the share of digits and separators in a table of numbers
+TRIAL_BYTES = 2**16
 SMALL_BLOCK_BYTES = 2**16  # plain zstd may well win on these
 CLEAR_WIN = 0.97  # of zstd's size; less gain is not worth packing the streams again to restore
 LEAST_REST_SHARE = 1 / 4  # of a block; in less, no numbers that the locators missed are sought
@@ -175,9 +176,18 @@ def _member_parts(
     for group in grouped(members, likeness):
         targets = ranges.merged(_whole_lines(member, workspace) for member in group)
         is_numbers = not group[0].origin.path or not isinstance(likeness(group[0]), str)
-        if ranges.total(targets) >= (1 if len(members) == 1 else LEAST_MEMBER_BYTES):
+        is_large = ranges.total(targets) >= LEAST_MEMBER_BYTES
+        if len(members) == 1 or (
+            is_large and (len(group) == 1 or _has_numbers(targets, workspace))
+        ):
             chosen = settings if is_numbers else Settings(settings.level)
             yield from _byte_parts(targets, workspace, chosen)
+
+
+def _has_numbers(targets: Ranges, workspace: Workspace) -> bool:
+    """If not, members stay beside their neighbours, in which zstd may find repeats."""
+    head = workspace.gather(RangeCursor(targets).take(TRIAL_BYTES))
+    return dispatch.encode_bytes(head, Settings()).model not in (Model.STORED, Model.ZSTD)
 
 
 def _whole_lines(member: Member, workspace: Workspace) -> tuple[int, int]:
