@@ -107,7 +107,7 @@ class StreamWriter(io.BufferedIOBase):
             self._appender.is_dropped = True
 
     def _feed(self, appender: Appender, is_ending: bool) -> None:
-        feeder = self._feeder = self._feeder or Feeder()
+        feeder = self._feeder = self._feeder or Feeder(appender.settings)
         data, self._pending = self._pending, bytearray()
         fed = [data] * bool(data) + [bytearray()] * is_ending
         found = itertools.chain.from_iterable(map(feeder.feed, fed))

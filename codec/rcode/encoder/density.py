@@ -10,11 +10,11 @@ from rcode.format.catalog import MAX_BLOCK_VALUES
 SMALL_BLOCK = 2**20  # values: a millisecond to decode, for slices, and many to share among threads
 
 _POINTS = 512
-_NOISY = 0.4  # the share of values unlike the one before
-_WIDE, _MOST_CHANNELS = 512, 16  # a wavefront idles for 64 rows, so wide blocks must be larger
+NOISY = 0.4  # the share of values unlike the one before
+_WIDE, MOST_CHANNELS = 512, 16  # a wavefront idles for 64 rows, so wide blocks must be larger
 _ALIKE = 1.2  # unrelated frames give √2
 _REACH, _NEEDLE = 2**21, 256  # bytes
-_FRAMES, _FRAMES_BYTES = 16, 2**27
+FRAMES, _FRAMES_BYTES = 16, 2**27
 
 
 def most_values(array: np.ndarray, usual: int) -> int:
@@ -23,19 +23,19 @@ def most_values(array: np.ndarray, usual: int) -> int:
         return usual
     places = np.arange(0, array.size - 1, sampling.stride_for(array.size, _POINTS))
     changes = _changes_at(array, places)
-    if np.count_nonzero(changes) < _NOISY * places.size or _looks_symmetric(array):
+    if np.count_nonzero(changes) < NOISY * places.size or _looks_symmetric(array):
         return usual
     if array.flags.c_contiguous and _repeats(array.reshape(-1).view(np.uint8)):
         return usual
     shape = [side for side in array.shape if side > 1]
-    pixel = shape.pop() if len(shape) > 2 and shape[-1] <= _MOST_CHANNELS else 1
+    pixel = shape.pop() if len(shape) > 2 and shape[-1] <= MOST_CHANNELS else 1
     wanted, most = SMALL_BLOCK * (2 if len(shape) > 1 and shape[-1] > _WIDE else 1), usual
     if len(shape) > 2:
         frame = shape[-2] * shape[-1] * pixel
         later = places >= frame
         unlike = np.abs(changes[later] - _changes_at(array, places[later] - frame))
         if math.fsum(unlike) < _ALIKE * math.fsum(np.abs(changes[later])):
-            wanted = max(wanted, _FRAMES * frame)
+            wanted = max(wanted, FRAMES * frame)
             most = max(usual, min(MAX_BLOCK_VALUES, _FRAMES_BYTES // array.itemsize))
     if wanted >= min(most, array.size):
         return most

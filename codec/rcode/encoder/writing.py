@@ -191,10 +191,12 @@ def write_file(
     taken, layout = (b"", None) if raw else npy.read_header(stream)
     header = _npy_header(taken, layout) if layout else None
     if not header:
-        return write_segments(segments(rejoined(taken, stream), raw), write, settings, threads)
+        return write_segments(
+            segments(rejoined(taken, stream), raw, settings), write, settings, threads
+        )
     with FrameWriter(header, write, settings, threads) as frame:
         taken = _add_npy_values(frame, header, stream, settings)
-        for segment in segments(rejoined(taken, stream), may_reorder=False):
+        for segment in segments(rejoined(taken, stream), None, settings, may_reorder=False):
             frame.add_segment(segment)
 
 

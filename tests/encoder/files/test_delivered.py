@@ -3,9 +3,12 @@
 import io
 import itertools
 import os
+import random
 import re
 import sys
 import zlib
+from functools import partial
+from types import SimpleNamespace
 from unittest import mock
 
 import h5py
@@ -16,12 +19,13 @@ from scipy import sparse
 
 import delivered
 import rcode
-from blocks import saved
+from blocks import checked, saved
 from delivered import Trickle, frames, gzipped, hdf5, nifti, tar, tiff, zipped
-from frames import blocks_of, small_blocks
+from frames import blocks_of
+from rcode.api import stream_writer
 from rcode.encoder import arrays
 from rcode.encoder.choice import Settings
-from rcode.encoder.files import apart, excerpts, locating, stores
+from rcode.encoder.files import apart, excerpts, layout, locating, stores
 from rcode.encoder.files.segments import segments
 from rcode.format.container import salvage
 from rcode.format.container.source import Source
@@ -46,6 +50,10 @@ def given_to_models(data):
         for segment in segments(io.BytesIO(data)):
             segment.encode(Settings())
     return [call.args[0] for call in encode.call_args_list]
+
+
+def short_writes():
+    return mock.patch.object(stream_writer, "split", SimpleNamespace(BLOCK_BYTES=2**11))
 
 
 @pytest.fixture
@@ -76,7 +84,7 @@ def test_bytes_paths_pipes_and_writes_give_the_same_blocks(name, tmp_path):
     with path.open("rb") as file:
         for stream in (file, Trickle(data)):
             assert [len(part.encode(Settings()).payload) for part in segments(stream)] == expected
-    with small_blocks(2**8), rcode.open(path, "wb") as file:
+    with short_writes(), rcode.open(path, "wb") as file:
         for start in range(0, len(data), 999):
             file.write(data[start : start + 999])
     assert rcode.decompress(path.read_bytes()) == data
@@ -94,6 +102,14 @@ LONG_FILES = {
     "gzip": lambda: gzipped(nifti(STACK.T), 1),
     "bgzip": lambda: delivered.bgzipped(nifti(STACK.T), 65280),
     "pieces in pieces": lambda: gzipped(tar({"x.gz": gzipped(nifti(STACK.T), 1)}), 1),
+    "chunks in pieces": lambda: gzipped(
+        tar(
+            {
+                f"{at}.tif": tiff(frame, compression="zlib", rowsperstrip=9)
+                for at, frame in enumerate(STACK)
+            }
+        )
+    ),
     "members in pieces": lambda: gzipped(
         tar(
             {
@@ -114,7 +130,8 @@ def test_a_long_file_is_cut_into_bounded_blocks_at_little_cost(name):
     assert max(weight for _, weight in cut) < 3 * excerpts.BLOCK_BYTES
     blob = compressed(data)
     assert [block.original_bytes for block in rcode.info(blob).blocks] == [size for size, _ in cut]
-    repeated = 1.45 if "pieces" in name else 1.2 if name in ("gzip", "one strip") else 1.05
+    # Each piece of a stream repeats up to 96 KB of the one before, which tells in such short ones.
+    repeated = 1.55 if "pieces" in name else 1.2 if name in ("gzip", "one strip") else 1.05
     assert len(blob) < repeated * len(rcode.compress(STACK))
 
 
@@ -288,7 +305,7 @@ def test_a_matrix_that_spans_blocks_is_still_one_matrix(options, monkeypatch, tm
     blob = compressed(data)
     assert rcode.info(blob).frames[0].kind == "reordered"
     assert len(blob) < 1.1 * len(in_one_block)
-    with small_blocks(2**12), rcode.open(tmp_path / "file", "wb") as file:
+    with short_writes(), rcode.open(tmp_path / "file", "wb") as file:
         file.write(data)
     assert rcode.info(tmp_path / "file").frames[0].kind == "reordered"
     with rcode.open(tmp_path / "file") as file:
@@ -307,3 +324,47 @@ def test_salvage_puts_a_reordered_file_back_in_order(monkeypatch):
         expected[first : last + 1] = bytes(last + 1 - first)
     assert len(lost) == 2
     assert b"".join(salvage.recovered(source, survey.items, 1)) == expected
+
+
+def test_a_large_dense_image_is_shared_among_threads():
+    noisy = np.random.default_rng(0).integers(0, 99, (2000, 2000), "u1")
+    assert [image.shape for image in given_to_models(tiff(noisy))] == [(1015, 2000), (985, 2000)]
+    assert len(list(segments(io.BytesIO(tiff(noisy // 98))))) == 1
+    assert len(list(segments(io.BytesIO(tiff(noisy)), settings=Settings("max")))) == 1
+
+
+def test_tables_in_a_tar_are_joined_by_their_headers():
+    tables = {
+        name: [
+            saved(np.savetxt, frames(300, width, seed=seed), "%d", ",", header=name)
+            for seed in range(12)
+        ]
+        for name, width in {"a,b,c": 3, "d,e,f,g,h": 5}.items()
+    }
+    members = {
+        f"{run}/{name[0]}.csv": texts[run] for run in range(12) for name, texts in tables.items()
+    }
+    apart = sum(len(rcode.compress(b"".join(texts))) for texts in tables.values())
+    assert len(compressed(tar(members))) < apart + 700
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_nesting_is_restored_and_found_at_any_block_size(seed, monkeypatch):
+    chance = random.Random(seed)
+    monkeypatch.setattr(excerpts, "BLOCK_BYTES", chance.choice((2**15, 2**16, 2**18)))
+    monkeypatch.setattr(excerpts, "MARGIN_BYTES", 2**11)
+    dense = [FILES[name][0] for name in DENSE if not name.startswith(("tar", "zip"))]
+    wrappers = [bytes, partial(gzipped, level=chance.choice((0, 1, 6))), delivered.bgzipped]
+
+    def archive(members):
+        named = {f"member{at}": chance.choice(wrappers[:2])(one) for at, one in enumerate(members)}
+        return chance.choice((tar, zipped, partial(zipped, compression=0)))(named)
+
+    members = [*chance.choices(dense, k=25), chance.randbytes(70_000), bytes(300_000)]
+    chance.shuffle(members)
+    data = chance.choice(wrappers)(archive([*members, FILES["mrc"][0]]))
+    cut = list(segments(Trickle(data)))
+    for segment in cut:
+        checked(segment.encode(Settings()), segment.data)
+    assert b"".join(segment.data.data for segment in cut) == data
+    assert "MRC" in " ".join(layout._note(segment.units) for segment in cut[-3:])

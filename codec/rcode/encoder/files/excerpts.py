@@ -2,13 +2,13 @@
 
 import contextlib
 import math
-import posixpath
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from rcode.encoder.files import dense
 from rcode.encoder.files.finds import Chunk, Deflated, Find, Member, Wrapper
 from rcode.encoder.files.inflating import DeflateStream, Inflater
 from rcode.encoder.files.locating import locate
@@ -27,8 +27,10 @@ MAX_WHOLE_PACKED_BYTES = 3 * 2**24
 MAX_EXPANSION = 2**12
 MAX_DEFLATE_NESTING = 3
 
-_LEAST_PIECE_BYTES = 2**17  # that `DeflatePieces` is given or asked for
-_OVERSHOOT_BYTES = 2**10  # a piece may end a match's length before its goal
+_LEAST_PIECE_BYTES = 2**14
+_AMPLE_BYTES = 2**17  # for a piece of any stream; a stream that ends so soon is not cut
+# A piece may end short of its goal by a match, or by a whole block where deflate only stores.
+_MATCH_BYTES, _STORED_BYTES = 2**9, 2**16
 
 
 class Excerpt(NamedTuple):
@@ -66,7 +68,7 @@ class Inflated(NamedTuple):
 Unit = Chunk | Member | Inflated
 
 
-class Scan:
+class Excerpter:
     """Goes through a store once, and looks no further ahead than the next unit."""
 
     def __init__(
@@ -78,10 +80,14 @@ class Scan:
         self._groups: set[str] = set()  # of sparse matrices that have been given room
         self.has_ended = False
 
-    def border(self, start: int) -> int:
-        """Where the block that begins at `start` should end."""
+    def border(self, start: int, suits_dense: bool = False) -> int:
+        """Where the block that begins at `start` should end.
+
+        `suits_dense` is for the default level, whose model of dense arrays has nothing to learn.
+        """
         start = self.resumption(start)
-        limit, is_empty = start + self._block_bytes, True
+        room, is_empty = self._block_bytes, True
+        limit = start + room
         for unit in self._lookahead():
             begin = max(unit.start, start)
             if unit.stop <= start:
@@ -89,15 +95,19 @@ class Scan:
             if begin >= limit:
                 break
             is_first = is_empty and begin - start <= MARGIN_BYTES
-            reach = unit.array.reach if isinstance(unit, Chunk) else 0
-            if (
-                0 < reach <= MAX_WHOLE_PACKED_BYTES
-                and (folder := _folder(unit)) not in self._groups
-            ):
-                if begin + reach > limit and not is_first:
-                    return begin
-                limit = max(limit, begin + reach)
-                self._groups.add(folder)
+            if isinstance(unit, Chunk):
+                if (
+                    is_first
+                    and suits_dense
+                    and (size := dense.block_bytes(unit, begin, self._store))
+                ):
+                    room, limit = size, begin + size + min(size // 64, MARGIN_BYTES)
+                reach, group = unit.array.reach, unit.array.origin.path.rpartition("/")[0]
+                if 0 < reach <= MAX_WHOLE_PACKED_BYTES and group not in self._groups:
+                    if begin + reach > limit and not is_first:
+                        return begin
+                    limit = max(limit, begin + reach)
+                    self._groups.add(group)
             length = unit.stop - unit.start
             growth = unit.growth * (unit.stop - begin) // length
             if unit.stop + growth <= limit:
@@ -108,7 +118,7 @@ class Scan:
                 limit = unit.stop + MARGIN_BYTES
             else:
                 goal = begin + (limit - begin) * length // (length + unit.growth)
-                cut = cut_before(unit, goal, self._block_bytes)
+                cut = cut_before(unit, goal, room)
                 limit = cut if cut > begin else begin + unit.grain if is_first else begin
                 break
             is_empty = False
@@ -136,6 +146,7 @@ class Scan:
         """These bytes, or as many of them as there are."""
         data = np.frombuffer(self._store.read(start, stop - start), np.uint8)
         stop = start + data.size
+        self._look_past(stop)
         units: list[Unit] = []
         kept = []
         while self._ahead and self._ahead[0].start < stop:
@@ -162,16 +173,21 @@ class Scan:
         self._ahead.clear()
         self._coming = iter(())
 
+    def _look_past(self, stop: int) -> None:
+        """A piece of a stream ends later than its border, and then its bytes are let go."""
+        growth = 0
+        for unit in self._lookahead():
+            if unit.stop >= stop:
+                return
+            if (growth := growth + unit.growth) > 2 * MAX_WHOLE_BYTES:
+                return self.abandon()
+
     def _lookahead(self) -> Iterator[Unit]:
         yield from list(self._ahead)
         for unit in self._coming:
             self._ahead.append(unit)
             yield unit
         self.has_ended = True
-
-
-def _folder(unit: Unit) -> str:
-    return posixpath.dirname((unit.array if isinstance(unit, Chunk) else unit).origin.path)
 
 
 def cut_before(unit: Unit, goal: int, block_bytes: int) -> int:
@@ -227,20 +243,22 @@ def _inflated(store: Store, find: Deflated, depth: int, block_bytes: int) -> Ite
     inflater = Inflater(store, find)
     with contextlib.closing(Spool(inflater.read)) as plain:
         contents = find.contents or locate(Region(plain, origin=find.origin))
-        scan, cutter = Scan(plain, contents, depth, block_bytes), _Cutter(inflater, plain)
+        excerpter, cutter = Excerpter(plain, contents, depth, block_bytes), _Cutter(inflater, plain)
         allowance = MAX_WHOLE_BYTES
         while plain.read(done := cutter.plain_position, 1):
-            border = scan.border(done)
-            start = min(scan.resumption(done), max(done - MAX_HISTORY * cutter.is_in_stream, 0))
+            border = excerpter.border(done)
+            start = min(
+                excerpter.resumption(done), max(done - MAX_HISTORY * cutter.is_in_stream, 0)
+            )
             runs = cutter.runs(border, start)
             if not runs:
                 return
             first, last = runs[0].spans[0][0], runs[-1].spans[-1][1]
-            data, units = scan.excerpt(start, cutter.plain_position)
+            data, units = excerpter.excerpt(start, cutter.plain_position)
             weight = data.size + sum(unit.growth for unit in units)
             allowance += MAX_EXPANSION * (last - first) - weight
             if allowance < 0:
-                scan.abandon()
+                excerpter.abandon()
                 weight, units = data.size, []
             runs = [
                 run._replace(spans=[(low - first, high - first) for low, high in run.spans])
@@ -250,7 +268,7 @@ def _inflated(store: Store, find: Deflated, depth: int, block_bytes: int) -> Ite
             yield Inflated(first, last, runs, Excerpt(data, units), find.origin, growth)
             plain.release(
                 min(
-                    scan.resumption(cutter.plain_position),
+                    excerpter.resumption(cutter.plain_position),
                     max(cutter.plain_position - MAX_HISTORY, 0),
                 )
             )
@@ -271,23 +289,19 @@ class _Cutter:
 
     def runs(self, goal: int, origin: int) -> list[DeflateRun]:
         """Runs up to about `goal` in the plain bytes, with their places counted from `origin`."""
-        goal = max(goal, self.plain_position + 1)
-        self._plain.read(goal + 2 * _LEAST_PIECE_BYTES, 1)  # so that a near end is known
+        goal = max(goal, self.plain_position + _LEAST_PIECE_BYTES)
+        self._plain.read(goal + 2 * _AMPLE_BYTES, 1)  # so that a near end is known
         streams, runs = self._inflater.streams, []
         while streams and self.plain_position < goal and not self._has_failed:
             stream = streams[0]
-            is_near_end = (
-                stream.plain_stop is not None and stream.plain_stop <= goal + _LEAST_PIECE_BYTES
-            )
+            is_near_end = stream.plain_stop is not None and stream.plain_stop <= goal + _AMPLE_BYTES
             if stream.plain_stop == self.plain_position:
                 streams.popleft()
                 self._pieces = None
             elif is_near_end and not self._pieces:
                 runs.append(self._whole(streams.popleft(), origin))
-            elif run := self._piece(stream, goal + _LEAST_PIECE_BYTES * is_near_end, origin):
+            elif run := self._piece(stream, goal + _AMPLE_BYTES * is_near_end, origin):
                 runs.append(run)
-                if not is_near_end:
-                    break
         return runs
 
     def _whole(self, stream: DeflateStream, origin: int) -> DeflateRun:
@@ -300,10 +314,12 @@ class _Cutter:
     def _piece(self, stream: DeflateStream, goal: int, origin: int) -> DeflateRun | None:
         if not self._pieces:
             self._pieces, self._position = DeflatePieces(), stream.start
-        size = max(goal + _OVERSHOOT_BYTES - self.plain_position, _LEAST_PIECE_BYTES)
-        stop = min(stream.stop or self._inflater.position, self._position + 2 * size)
+        overshoot = _STORED_BYTES if self._inflater.is_stored else _MATCH_BYTES
+        size = goal + overshoot - self.plain_position
+        stop = self._position + 2 * size + _AMPLE_BYTES
+        stop = min(stream.stop or self._inflater.position, stop)
         packed = self._inflater.packed.read(self._position, stop - self._position)
-        piece = self._pieces.take(packed, size)
+        piece = self._pieces.take(packed, size) or self._pieces.take(packed, size + _AMPLE_BYTES)
         if piece is None or not piece.plain_sizes[0]:
             self._has_failed = True
             return None

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from queue import SimpleQueue
 from typing import Any, BinaryIO, cast
 
+from rcode.encoder.choice import Settings
 from rcode.encoder.files.segments import Segment, segments
 from rcode.format import wire
 
 
 class Feeder:
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._to_thread: SimpleQueue[Any] = SimpleQueue()
         self._to_caller: SimpleQueue[Segment | BaseException | None] = SimpleQueue()
         threading.Thread(target=self._cut, name="rcode", daemon=True).start()
@@ -44,7 +46,7 @@ class Feeder:
 
     def _cut(self) -> None:
         try:
-            for segment in segments(cast(BinaryIO, self)):
+            for segment in segments(cast(BinaryIO, self), settings=self._settings):
                 self._exchange(segment)
         except BaseException as error:
             self._to_caller.put(error)

@@ -43,9 +43,14 @@ class Inflater:
         self.position = 0  # in the packed bytes
         self.damage = ""
         self._wrapper = find.wrapper
-        self._plain_size = 0
+        self._plain_size = self._last_gain = 0
         self._zlib: Any = None
         self._has_ended = False
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether the bytes that were read last had not shrunk."""
+        return self._last_gain <= 0
 
     def read(self, size: int) -> bytes:
         """Up to `size` bytes, and none only at the end or at damage."""
@@ -55,6 +60,7 @@ class Inflater:
                 if self.position - idle_from > _MOST_IDLE_BYTES:
                     raise ValueError("it goes on without data")
                 if plain := self._inflate(size):
+                    self._last_gain = len(plain) - (self.position - idle_from)
                     return plain
             except (ValueError, struct.error, zlib.error) as error:
                 self._has_ended, self.damage = True, str(error)

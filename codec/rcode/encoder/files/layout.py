@@ -29,6 +29,7 @@ from rcode.format.transforms.parts import DTYPES
 LEAST_ARRAY_BYTES = 2**9  # a smaller one stays among the headers
 LEAST_MEMBER_BYTES = 2**15  # and so do like members that are smaller than this together
 LEAST_TABLE_SIGNS = 0.6  # the share of digits and separators in a table of numbers
+HEAD_BYTES = 2**12
 TRIAL_BYTES = 2**16
 SMALL_BLOCK_BYTES = 2**16  # plain zstd may well win on these
 CLEAR_WIN = 0.97  # of zstd's size; less gain is not worth packing the streams again to restore
@@ -159,29 +160,29 @@ def _encode_values(placement: Placement, settings: Settings, data: np.ndarray) -
 def _member_parts(
     members: list[Member], workspace: Workspace, settings: Settings
 ) -> Iterator[Part]:
-    """Tables with the same first line share a part, and other members with the same suffix."""
-
-    def likeness(member: Member) -> Hashable:
-        suffix = posixpath.splitext(member.origin.path)[1]
-        if member.stop - member.start < LEAST_MEMBER_BYTES:
-            return suffix
-        head = workspace.gather([(member.start, member.start + LEAST_MEMBER_BYTES)]).tobytes()
-        is_table = len(head.translate(None, _TABLE_SIGNS)) < (1 - LEAST_TABLE_SIGNS) * len(head)
-        return (
-            (suffix, head.partition(b"\n")[0].translate(None, b"0123456789.-"))
-            if is_table
-            else suffix
-        )
-
+    """Like members share a part."""
+    likeness = partial(_likeness, workspace=workspace)
     for group in grouped(members, likeness):
         targets = ranges.merged(_whole_lines(member, workspace) for member in group)
-        is_numbers = not group[0].origin.path or not isinstance(likeness(group[0]), str)
+        is_numbers = not group[0].origin.path or likeness(group[0])[1] is not None
         is_large = ranges.total(targets) >= LEAST_MEMBER_BYTES
         if len(members) == 1 or (
             is_large and (len(group) == 1 or _has_numbers(targets, workspace))
         ):
             chosen = settings if is_numbers else Settings(settings.level)
             yield from _byte_parts(targets, workspace, chosen)
+
+
+def _likeness(member: Member, workspace: Workspace) -> tuple[str, bytes | None]:
+    """Its suffix and, if it looks like a table, its first line without the numbers."""
+    head = workspace.gather([(member.start, min(member.start + HEAD_BYTES, member.stop))]).tobytes()
+    first, *others = head.split(b"\n", 3)[:3]
+    is_numbers = len(head.translate(None, _TABLE_SIGNS)) < (1 - LEAST_TABLE_SIGNS) * len(head)
+    has_columns = len(others) == 2 and any(
+        0 < first.count(sign) == others[0].count(sign) == others[1].count(sign) for sign in b",;\t"
+    )
+    heading = first.translate(None, b"0123456789.-") if is_numbers or has_columns else None
+    return posixpath.splitext(member.origin.path)[1], heading
 
 
 def _has_numbers(targets: Ranges, workspace: Workspace) -> bool:

@@ -26,6 +26,8 @@ SEGMENT_VALUES = 2**24
 HEAD_BYTES = 2**16  # whether rows of bits are padded is judged from this much
 MARGIN_BYTES = 2**12  # a trailer this short shares a segment with its rows
 
+_DEFAULT = Settings()
+
 
 class Segment(NamedTuple):
     """Consecutive bytes of the stream (1-D uint8), and what the user or a header says they hold."""
@@ -49,7 +51,10 @@ class Segment(NamedTuple):
 
 
 def segments(
-    stream: BinaryIO, raw: RawLayout | None = None, may_reorder: bool = True
+    stream: BinaryIO,
+    raw: RawLayout | None = None,
+    settings: Settings = _DEFAULT,
+    may_reorder: bool = True,
 ) -> Iterator[Segment]:
     """All of the stream's bytes, cut alike from a file and a pipe."""
     with contextlib.closing(store_of(stream)) as store:
@@ -58,24 +63,24 @@ def segments(
         elif not (known := locating.format_of(bytes(store.read(0, locating.HEAD_BYTES)))):
             yield from _unmarked(store, 0, ENDLESS)
         elif known.name == "HDF5" and may_reorder:
-            yield from _paired(store)
+            yield from _paired(store, settings)
         else:
-            yield from _located(store, locating.locate(Region(store)))
+            yield from _located(store, locating.locate(Region(store)), settings)
 
 
-def _paired(store: Store) -> Iterator[Segment]:
+def _paired(store: Store, settings: Settings) -> Iterator[Segment]:
     from rcode.encoder.files import excerpts, pairing
 
     chunks, size = ChunkList(), store.size()
     chunks.extend(find for find in locating.locate(Region(store)) if isinstance(find, Chunk))
     sections = pairing.sections(chunks, size)
     if not sections:
-        yield from _located(store, chunks)
+        yield from _located(store, chunks, settings)
     order = tuple(piece for section in sections for piece in section)
     for section in sections:
         block_bytes = excerpts.BLOCK_BYTES * len(section)  # with room for a pair's last chunks
         for segment in _located(
-            Spans(store, section), pairing.finds_in(section, chunks), block_bytes
+            Spans(store, section), pairing.finds_in(section, chunks), settings, block_bytes
         ):
             size -= segment.data.size
             yield segment._replace(order=order)
@@ -83,19 +88,21 @@ def _paired(store: Store) -> Iterator[Segment]:
         raise ValueError("the file's size changed while it was being read")
 
 
-def _located(store: Store, finds: Iterable[Find], block_bytes: int = 0) -> Iterator[Segment]:
-    from rcode.encoder.files.excerpts import Scan
+def _located(
+    store: Store, finds: Iterable[Find], settings: Settings, block_bytes: int = 0
+) -> Iterator[Segment]:
+    from rcode.encoder.files.excerpts import Excerpter
 
-    scan, start = Scan(store, finds, block_bytes=block_bytes), 0
+    excerpter, start = Excerpter(store, finds, block_bytes=block_bytes), 0
     while store.read(start, 1):
-        stop = scan.border(start)
-        if scan.has_units(start, stop):
-            data, units = scan.excerpt(start, stop)
+        stop = excerpter.border(start, suits_dense=settings == _DEFAULT)
+        if excerpter.has_units(start, stop):
+            data, units = excerpter.excerpt(start, stop)
             start += data.size
             store.release(start)
             yield Segment(data, units=units)
         else:
-            start = yield from _unmarked(store, start, ENDLESS if scan.has_ended else stop)
+            start = yield from _unmarked(store, start, ENDLESS if excerpter.has_ended else stop)
 
 
 def _unmarked(store: Store, start: int, stop: int) -> Generator[Segment, None, int]:

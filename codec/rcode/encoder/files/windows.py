@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rcode.encoder.files import locating
-from rcode.encoder.files.excerpts import Scan, cut_before
+from rcode.encoder.files.excerpts import Excerpter, cut_before
 from rcode.encoder.files.finds import Deflated, Find
 from rcode.encoder.files.segments import Segment
 from rcode.encoder.files.stores import Region, Store
@@ -67,8 +67,8 @@ def _finds_at(store: Store, places: list[int], size: int) -> list[list[Find]]:
 def _segments(
     store: Store, finds: list[Find], start: int, stop: int, size: int
 ) -> Iterator[Segment]:
-    scan = Scan(store, finds, block_bytes=size)
+    excerpter = Excerpter(store, finds, block_bytes=size)
     while start < min(stop, store.size()):
-        data, units = scan.excerpt(start, scan.border(start))
+        data, units = excerpter.excerpt(start, excerpter.border(start))
         start += data.size
         yield Segment(data, units=units)

@@ -34,14 +34,11 @@ def read(payload: memoryview, out: np.ndarray) -> None:
     _, plan = _read_table(reader, table.most_bytes(out.size))
     rest = table.check(plan, out.size)
     catalog.allow_workspace(plan.spare_bytes)
-    block = out.reshape(-1)
-    workspace = np.zeros(out.size + plan.spare_bytes, np.uint8) if plan.steps else block
+    block, spare = out.reshape(-1), np.zeros(plan.spare_bytes, np.uint8)
     for part in (*plan.parts, *rest):
-        _read_part(reader, part, workspace)
+        _read_part(reader, part, block, spare)
     for step in reversed(plan.steps):
-        ranges.scatter(steps.run(step, workspace, out.size), step.targets, workspace)
-    if plan.steps:
-        block[:] = workspace[: out.size]
+        ranges.scatter(steps.run(step, spare), step.targets, block, spare)
 
 
 def describe(payload: memoryview) -> str:
@@ -69,14 +66,17 @@ def _read_table(reader: wire.Reader, most_bytes: int) -> tuple[str, Table]:
     return note, table.read(wire.Reader(fields.data))
 
 
-def _read_part(reader: wire.Reader, part: Placement, workspace: np.ndarray) -> None:
+def _read_part(reader: wire.Reader, part: Placement, block: np.ndarray, spare: np.ndarray) -> None:
     start, stop = part.targets[0]
-    if stop - start == part.nbytes and len(part.targets) == 1:
-        values = workspace[start:stop].view(part.dtype).reshape(part.shape)
+    place = (
+        block[start:stop] if start < block.size else spare[start - block.size : stop - block.size]
+    )
+    if place.size == stop - start == part.nbytes and len(part.targets) == 1:
+        values = place.view(part.dtype).reshape(part.shape)
         if values.dtype.isnative and values.flags.aligned:
             return catalog.decode_nested(reader, values)
     values = np.empty(part.shape, part.dtype.newbyteorder("="))
     catalog.decode_nested(reader, values)
     data = values.astype(part.dtype, copy=False).reshape(-1).view(np.uint8)
     copies = ranges.total(part.targets) // data.size
-    ranges.scatter(np.tile(data, copies) if copies > 1 else data, part.targets, workspace)
+    ranges.scatter(np.tile(data, copies) if copies > 1 else data, part.targets, block, spare)

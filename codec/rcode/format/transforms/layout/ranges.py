@@ -37,8 +37,16 @@ def complement(ranges: Iterable[Range], size: int) -> Ranges:
     return gaps
 
 
-def scatter(data: np.ndarray, ranges: Ranges, workspace: np.ndarray) -> None:
-    source, target, taken = data.data, workspace.data, 0
+def scatter(data: np.ndarray, ranges: Ranges, block: np.ndarray, spare: np.ndarray) -> None:
+    """Put bytes into the workspace, which is `block` and then `spare`."""
+    source, front, back, border = data.data, block.data, spare.data, block.size
     for start, stop in ranges:
-        target[start:stop] = source[taken : taken + stop - start]
-        taken += stop - start
+        if start < border:
+            size = min(stop, border) - start
+            front[start : start + size], source = source[:size], source[size:]
+            start += size
+        if start < stop:
+            back[start - border : stop - border], source = (
+                source[: stop - start],
+                source[stop - start :],
+            )

@@ -70,32 +70,32 @@ def of_filter(rule: Filter, source: Range, targets: Ranges, corrections: bytes) 
     return PackingStep(_KINDS[type(rule)], parameters, source, targets, corrections=corrections)
 
 
-def run(step: PackingStep, workspace: np.ndarray, block_bytes: int) -> np.ndarray:
+def run(step: PackingStep, spare: np.ndarray) -> np.ndarray:
     """The bytes for the step's targets."""
-    start, stop = (block_bytes + end for end in step.source)
+    start, stop = step.source
     if step.kind in FILTERS:
         rule = FILTERS[step.kind].from_parameters(step.parameters)
         plain_unit, packed_unit = rule.units
         count, odd = divmod(stop - start, plain_unit)
         if odd or not count or count * packed_unit != ranges.total(step.targets):
             raise damaged("a filter does not fit its ranges")
-        return rule.pack(workspace[start:stop], step.corrections).reshape(-1).view(np.uint8)
+        return rule.pack(spare[start:stop], step.corrections).reshape(-1).view(np.uint8)
 
     from rcode.format.packing import Packing, pack
 
     if len(step.parameters) != (step.kind in (StepKind.DEFLATE, StepKind.ZLIB)):
         raise damaged("a step has the wrong number of parameters")
     if step.kind == StepKind.ZLIB:
-        plain = workspace[start:stop]
+        plain = spare[start:stop]
         sizes = [size - ZLIB_HEADER_BYTES - ZLIB_TRAILER_BYTES for size in step.packed_sizes]
         if min(sizes) < 0 or step.parameters[0] >= 256**ZLIB_HEADER_BYTES:
             raise damaged("a zlib stream has no room for its header")
         packed = pack(Packing.DEFLATE, plain, step.plain_sizes, sizes, step.corrections)
         return with_zlib_wrappers(step.parameters[0], plain, step.plain_sizes, packed, sizes)
     history = sum(step.parameters)
-    if history > min(step.source[0], MAX_HISTORY):
+    if history > min(start, MAX_HISTORY):
         raise damaged("a step looks back too far")
-    plain = workspace[start - history : stop]
+    plain = spare[start - history : stop]
     return pack(
         Packing(step.kind), plain, step.plain_sizes, step.packed_sizes, step.corrections, history
     )
