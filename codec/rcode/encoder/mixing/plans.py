@@ -17,6 +17,7 @@ _MAX_MOVED_AXES = 3
 _MAX_PLAIN_COUNT = 15  # smaller counts have no room for heavy tails
 _HEAVY_SHARE = 1 / 512
 _PROBES = 2**13
+_ECHO_WINDOW = 2**18
 _EFFORT = 8  # in the search for periods
 
 
@@ -81,13 +82,17 @@ def plans_for_bytes(data: np.ndarray) -> list[MixingPlan]:
 def _periods(array: np.ndarray) -> list[tuple[int, int]]:
     """Those that are short enough for a sample to hold several, each with a multiple."""
     longest = min(max(array.size // _PERIODS_IN_BLOCK, _LONG_PERIOD), array.shape[-1] // 2)
+    series = array.reshape(-1)
+    stretch = sampling.stretches(series, 1, _ECHO_WINDOW)[0]
+    # Where a rise is answered by a fall, as in read depth, only the places of changes repeat.
+    echoes = stretch[1:] != stretch[:-1]
     found: dict[int, int] = {}
-    for of_changes in (False, True):
-        if period := lags.period_of(array.reshape(-1), _EFFORT, of_changes):
+    for signal, of_changes in ((series, False), (series, True), (echoes, False)):
+        if signal.size and (period := lags.period_of(signal, _EFFORT, of_changes)):
             if period.length <= longest:
                 found.setdefault(period.length, period.multiple)
             # A week is the better match, but the day within it may be the better row.
-            within = lags.period_of(array.reshape(-1), _EFFORT, of_changes, period.length // 2)
+            within = lags.period_of(signal, _EFFORT, of_changes, period.length // 2)
             if within and period.length % within.length == 0 and within.length <= longest:
                 found[within.length] = period.length
     return list(found.items())
