@@ -34,8 +34,17 @@ from rcode.format.models import mixing as mixed
 from rcode.format.models import stored, zstd
 from rcode.format.models.mixing import recipe
 from rcode.format.models.mixing.header import MixingHeader, MixingPlan
-from rcode.format.transforms import differences, palette, reshaped, scaled, symmetric, transposed
+from rcode.format.transforms import (
+    differences,
+    lattice,
+    palette,
+    reshaped,
+    scaled,
+    symmetric,
+    transposed,
+)
 from rcode.format.transforms import sorted as sorting
+from rcode.format.transforms.channels import Channels
 from rcode.format.transforms.parts import DTYPES
 from rcode.format.transforms.reshaped import Reshaping
 from rcode.theory import pair
@@ -166,6 +175,10 @@ def of_models():
         "ranks": np.sqrt(np.tile(table % 5, 2) * gains + 1, dtype="f4"),
     }.items():
         yield f"model-{name}", values, rcode.compress
+    words = gains * 2, gains
+    shared = lattice.Lattice(Channels(4, 300), *words, table=table[:, :5].copy(), table_start=7)
+    write = partial(lattice.write, shared, table, encode_part=stored.write)
+    yield "model-lattice-shared", table * gains, partial(by_model, write)
     yield "model-named", counts, partial(rcode.compress, family="poisson")
     yield "model-conditioned", counts, partial(rcode.compress, family="categorical", order=1)
     yield "model-whole", np.r_[counts, np.nan, -0.0].astype("f4"), rcode.compress
