@@ -16,6 +16,7 @@ import rcode
 from frames import npy_bytes
 from rcode.analysis import estimates
 from rcode.encoder.files.segments import Segment
+from rcode.kernels import compiling
 from rcode_cli.main import rcode as command
 
 
@@ -101,6 +102,18 @@ def test_what_frames_gain_from_one_another_is_seen(monkeypatch):
     [row] = estimated("x.tif")
     # A frame alone takes 12 bits a value, and the noise under 3.
     assert 2.5 < 8 * row["estimated_bytes"] / movie.size < 4.5
+
+
+def test_the_time_of_compiling_is_left_out():
+    calls = []
+
+    def compress():
+        for listener in () if calls else compiling.on_compile:
+            listener()
+        calls.append(None)
+        return len(calls)
+
+    assert estimates._timed(compress).nbytes == 2
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs odd names")

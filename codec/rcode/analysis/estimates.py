@@ -23,6 +23,7 @@ from rcode.encoder.choice import Settings
 from rcode.encoder.files.segments import SEGMENT_BYTES, Segment
 from rcode.encoder.files.stores import FileStore, Store
 from rcode.encoder.files.windows import Window, windows
+from rcode.kernels.compiling import on_compile
 from rcode.kernels.pipeline import SizedJob, in_order
 
 _PROBE_BYTES = 2**13
@@ -116,7 +117,7 @@ def trial(file: BinaryIO, settings: Settings, threads: int | None) -> Cost:
     """A file of one block is compressed, and a larger one sampled."""
     store = FileStore(file)
     if store.size() <= SEGMENT_BYTES:
-        return _timed(partial(_compressed_size, file, settings))
+        return _timed(partial(_compressed_size, file, settings), is_cheap=True)
     rough = _rough_sizes(store)
     rates = _sampled_rates(store, rough, settings, threads)
     return Cost(rates.nbytes * rough.sum(), rates.seconds * rough.sum())
@@ -186,15 +187,20 @@ def _compressed_size(file: BinaryIO, settings: Settings) -> int:
 def _rates(window: list[Segment], settings: Settings) -> Cost:
     """For each byte of the window's rough size."""
     rough_size = sum(_rough_sizes(Store(part.data.data)).sum() for part in window)
-    began = time.thread_time()
-    nbytes = sum(len(part.encode(settings).payload) for part in window)
-    return Cost(nbytes / rough_size, (time.thread_time() - began) / rough_size)
+    cost = _timed(lambda: sum(len(part.encode(settings).payload) for part in window))
+    return Cost(cost.nbytes / rough_size, cost.seconds / rough_size)
 
 
-def _timed(compress: Callable[[], int]) -> Cost:
-    """Once more if modules had to be loaded, since a whole stratum would be charged for that."""
+def _timed(compress: Callable[[], int], is_cheap: bool = False) -> Cost:
+    """Once more after compiling, or after imports if it is cheap: neither grows with the data."""
     while True:
-        modules, began = len(sys.modules), time.thread_time()
-        cost = Cost(compress(), time.thread_time() - began)
-        if len(sys.modules) == modules:
+        compiled: list[None] = []
+        listener = partial(compiled.append, None)
+        on_compile.append(listener)
+        try:
+            modules, began = len(sys.modules), time.thread_time()
+            cost = Cost(compress(), time.thread_time() - began)
+        finally:
+            on_compile.remove(listener)
+        if not compiled and not (is_cheap and len(sys.modules) > modules):
             return cost
