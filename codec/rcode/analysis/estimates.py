@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import PurePath
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 import zstandard
@@ -22,9 +22,11 @@ from rcode.encoder import writing
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.segments import SEGMENT_BYTES, Segment
 from rcode.encoder.files.stores import FileStore, Store
-from rcode.encoder.files.windows import Window, windows
 from rcode.kernels.compiling import on_compile
 from rcode.kernels.pipeline import SizedJob, in_order
+
+if TYPE_CHECKING:
+    from rcode.encoder.files.windows import Window
 
 _PROBE_BYTES = 2**13
 _BYTES_A_PROBE, _FEW_PROBES, _MANY_PROBES = 2**16, 4, 512
@@ -130,6 +132,8 @@ def _sampled_rates(
 
     So small windows, in the blocks and all over the file, show how typical each block is.
     """
+    from rcode.encoder.files.windows import windows  # late, since `rcode --help` loads no Numba
+
     shares = store.size() * _TRIED_SHARE / SEGMENT_BYTES
     places = _places(store, rough, min(max(int(shares), 1), _MOST_BLOCKS), SEGMENT_BYTES)
     inner: list[list[int]] = []  # for each block, the places of its windows
@@ -163,7 +167,7 @@ def _places(store: Store, rough: np.ndarray, count: int, size: int) -> list[int]
     return places[np.argsort((np.arange(count) - count // 2) * _GOLDEN % 1)].tolist()
 
 
-def _within(taken: Iterator[Window], budget: int) -> Iterator[Window]:
+def _within(taken: Iterator["Window"], budget: int) -> Iterator["Window"]:
     """Chunks that cannot be cut make windows larger, and so fewer."""
     for window in taken:
         budget -= window.size
@@ -172,7 +176,7 @@ def _within(taken: Iterator[Window], budget: int) -> Iterator[Window]:
         yield window
 
 
-def _job(window: Window, settings: Settings) -> SizedJob[Cost]:
+def _job(window: "Window", settings: Settings) -> SizedJob[Cost]:
     weight = sum(segment.weight for segment in window.segments)
     return SizedJob(partial(_rates, window.segments, settings), weight)
 
