@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import anndata
@@ -154,6 +155,35 @@ def test_an_exception_while_writing_is_raised_and_loses_nothing(path, monkeypatc
         with pytest.raises(raised):
             dataset[...] = PHOTONS
     np.testing.assert_array_equal(read(path), PHOTONS)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs timers")
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # in h5py
+def test_a_signal_at_any_moment_gives_no_wrong_values(path):
+    class Interrupted(BaseException):
+        pass
+
+    def interrupt(*_):
+        raise Interrupted
+
+    write(path, PHOTONS, chunks=(20, 20))
+    read(path)
+    handler, interrupted = signal.signal(signal.SIGALRM, interrupt), 0
+    with h5py.File(path, "r+", rdcc_nbytes=0) as file:
+        dataset, back = file["x"].id, np.empty_like(PHOTONS)
+        for step in range(60):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 2e-5 * (step + 1))
+                try:
+                    transfer = dataset.write if step % 2 else dataset.read
+                    transfer(h5py.h5s.ALL, h5py.h5s.ALL, PHOTONS if step % 2 else back)
+                finally:
+                    signal.setitimer(signal.ITIMER_REAL, 0)
+            except (Interrupted, OSError):  # inside a call, Numba makes it a SystemError
+                interrupted += 1
+            np.testing.assert_array_equal(file["x"], PHOTONS)
+    signal.signal(signal.SIGALRM, handler)
+    assert interrupted
 
 
 def test_a_file_that_is_never_closed_is_whole(path):

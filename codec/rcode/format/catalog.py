@@ -100,16 +100,19 @@ class _Nesting(threading.local):
     is_spread = False
     watcher: Watcher | None = None
 
-    def __enter__(self) -> None:
-        if self.depth == MAX_DEPTH:
-            raise FormatError("the data is damaged: its models are nested too deeply")
-        self.depth += 1
-
-    def __exit__(self, *_: object) -> None:
-        self.depth -= 1
-
 
 _nesting = _Nesting()
+
+
+def _one_level_down(call: Callable[..., Any], *arguments: Any) -> Any:
+    """No context manager, because Ctrl-C can land on entry to its exit and leave the depth up."""
+    if (depth := _nesting.depth) == MAX_DEPTH:
+        raise FormatError("the data is damaged: its models are nested too deeply")
+    try:
+        _nesting.depth = depth + 1
+        return call(*arguments)
+    finally:
+        _nesting.depth = depth
 
 
 @contextmanager
@@ -139,13 +142,13 @@ def _module_of(model: Model) -> ModuleType:
 def decode(model: Model, payload: memoryview, out: np.ndarray) -> None:
     if not _nesting.depth:
         _nesting.allowance = MAX_PART_VALUES * out.nbytes + SPARE_PART_VALUES
+        _nesting.is_spread = False
     _nesting.allowance -= out.size
     if _nesting.allowance < 0:
         raise FormatError("the data is damaged: a block's parts are larger than it can use")
     if model.kinds and (out.dtype.kind not in model.kinds or not out.size):
         raise FormatError("the data is damaged: a block's model does not fit its dtype")
-    with _nesting:
-        _module_of(model).read(payload, out)
+    _one_level_down(_module_of(model).read, payload, out)
     if _nesting.watcher:
         _nesting.watcher(model, payload, out)
 
@@ -179,8 +182,7 @@ def describe(model: Model, payload: memoryview) -> str:
     """A few words on how a block was coded. It decodes nothing and does not import Numba."""
     if _nesting.watcher:
         _nesting.watcher(model, payload, None)
-    with _nesting:
-        return _module_of(model).describe(payload)
+    return _one_level_down(_module_of(model).describe, payload)
 
 
 def describe_nested(reader: wire.Reader) -> str:
