@@ -235,3 +235,9 @@ def test_the_maps_show_a_noisy_channel_and_a_hot_region(monkeypatch):
     assert (plane.axes, plane.bits.shape, frames.bits.argmax()) == ((1, 2), (40, 512), 4)
     assert plane.bits[12:18, 260:350].mean() == pytest.approx((5 * 8 + 4) / 6, rel=0.05)
     assert plane.bits[25:].mean() == pytest.approx((5 * 1 + 4) / 6, rel=0.05)
+
+
+def test_constant_data_has_an_ideal_of_zero():
+    report = rcode.report(KINDS["constant"])
+    assert (report.ideal_bits, report.unmodelled_bits) == (0, 0)
+    assert "values are equal" in str(report)

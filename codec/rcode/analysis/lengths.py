@@ -29,6 +29,7 @@ from rcode.format.transforms.csr.segments import RAW_BITS, SHARES
 from rcode.theory.families.minimax import log_symbols_sum
 from rcode.theory.histogram import Histogram
 
+_SIDE_BYTES = 32  # a shorter part without a model, such as a palette, counts as parameters
 _CHUNK = 2**20  # entries of a trace that are widened at once
 
 
@@ -48,13 +49,13 @@ class Parts:
 
     def __init__(self) -> None:
         self._modelled: list[tuple[Model, memoryview, np.ndarray]] = []
-        self._unmodelled_bits = 0
+        self._unmodelled: list[int] = []  # the bytes of each part
 
     def __call__(self, model: Model, payload: memoryview, values: np.ndarray) -> None:
         if model in _MEASURES:
             self._modelled.append((model, payload, values.copy()))  # a transform may change them
         elif model.module.startswith("models."):
-            self._unmodelled_bits += 8 * len(payload)
+            self._unmodelled.append(len(payload))
 
     def report(self, model: Model, payload: memoryview) -> Report:
         """Of the block that the parts belong to. What no part's stream holds is parameters."""
@@ -65,8 +66,10 @@ class Parts:
                 each.append(lengths)
         each.sort(key=lambda lengths: -lengths.coded)
         coded = 8 * len(payload)
-        parameters = coded - self._unmodelled_bits - sum(part.coded for part in each)
-        has_ideal = bool(each) or not self._unmodelled_bits
+        least = min(_SIDE_BYTES, len(payload))
+        unmodelled = 8 * sum(size for size in self._unmodelled if size >= least)
+        parameters = coded - unmodelled - sum(part.coded for part in each)
+        has_ideal = bool(each) or not unmodelled
         return Report(
             model=catalog.describe(model, payload),
             blocks=1,
@@ -75,7 +78,7 @@ class Parts:
             ideal_bits=sum(part.ideal for part in each) + 0.0 if has_ideal else None,
             model_bits=sum(part.model for part in each) + parameters + 0.0 if has_ideal else None,
             parameter_bits=parameters,
-            unmodelled_bits=self._unmodelled_bits,
+            unmodelled_bits=unmodelled,
             coded_bits=coded,
             minimax_bits=sum(part.minimax for part in each) + 0.0 if has_ideal else None,
         )

@@ -17,7 +17,7 @@ _SHARES = {
     "regret": ("regret", "what not knowing them cost; negative if the rule did better"),
     "parameters": ("parameters", "stored: what was fitted or chosen"),
     "coder": ("coder's loss", "rounded probabilities, and ending the stream"),
-    "unmodelled": ("no model", "stored, or left to zstd: there is no ideal for it"),
+    "unmodelled": ("no model", "stored, or coded as bytes, as by zstd: it has no ideal"),
     "frame": ("frame", "headers and checksums"),
 }
 
