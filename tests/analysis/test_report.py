@@ -166,6 +166,7 @@ KINDS = {
     "mask": generators.mask(40_000),
     "labels": sum(generators.mask(10_000, seed).astype("u1") << seed for seed in range(4)),
     "sparse": generators.single_cell(200_000),
+    "spikes": generators.bernoulli(300_000, p=0.002),
     "floats": np.append(DRIFTING * 3.0, np.nan),
     "repeats": np.tile(RNG.integers(0, 256, 3001, np.uint8), 20),
     "constant": np.full(999, 7),
@@ -180,6 +181,7 @@ def test_the_bits_add_up_to_the_file(kind, level):
     assert sum(report.breakdown.values()) == pytest.approx(8 * len(blob))
     assert -8 < report.breakdown["coder"] < 0.02 * report.coded_bits + 2500
     assert report.parameter_bits >= 0
+    assert not (report.ideal_of and report.rules[0].startswith("none"))
     assert report.rules == tuple(block.rule for block in rcode.info(blob).blocks)
     assert all(name in " ".join(str(report).split()) for name in report.ideal_of)
 

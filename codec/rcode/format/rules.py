@@ -16,7 +16,7 @@ _RULES = {
     Model.SUBSETS: "Jeffreys' mixture for the lines' counts, and all subsets of a line alike",
     Model.EDGES: _FORGETTING_KT,
     Model.REGIONS: _FORGETTING_KT,
-    Model.CSR: "the default level's, for each of its parts",
+    Model.STRINGS: "a mix of three orders of context and a match (in neither paper)",
     Model.PRIMED: "its prior's predictor",
 }
 

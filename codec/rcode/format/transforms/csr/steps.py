@@ -70,7 +70,11 @@ def read(reader: wire.Reader, out: Rows, depth: int = 1) -> None:
 def describe(reader: wire.Reader, depth: int = 1) -> str:
     step, _ = _head(reader, depth)
     name = step.name.lower()
-    return name if step <= RowStep.TABLE else f"{name}, {describe(reader, depth + 1)}"
+    if step == RowStep.LISTS:
+        parts.describe_integers(reader)  # the rows' lengths, which come before their gaps
+    if step in (RowStep.LISTS, RowStep.TABLE):
+        return f"{name}: {parts.describe_integers(reader)}"
+    return name if step == RowStep.WALK else f"{name}, {describe(reader, depth + 1)}"
 
 
 def _head(reader: wire.Reader, depth: int) -> tuple[RowStep, list[int]]:
