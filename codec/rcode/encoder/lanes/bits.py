@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.encoder.lanes import features, levels, regression, scoring
+from rcode.encoder.lanes import features, levels, regression
 from rcode.encoder.lanes.geometry import LOOKAHEAD, Geometry, lanes_for
 from rcode.encoder.lanes.levels import Prediction
 from rcode.encoder.lanes.survey import LaneSurvey
@@ -19,7 +19,6 @@ from rcode.format.models.lanes.recipe import (
     LaneRecipe,
     Learning,
     Tap,
-    Tokens,
 )
 
 Steps = tuple[int, ...]  # back along each axis
@@ -43,13 +42,13 @@ class _BitContexts(NamedTuple):
 
 
 def fit(values: np.ndarray) -> LaneRecipe:
-    survey = LaneSurvey(values.view(np.uint8), Tokens(1))
+    survey = LaneSurvey(values.view(np.uint8))
     neighbours = _neighbours(len(survey.geometry.axes))
     depth = min(max(values.size.bit_length() - _VALUES_A_CONTEXT_BITS, 2), _MAX_TEMPLATE)
     table = survey.table((), tuple(Tap(VALUES, *survey.geometry.place(*n)) for n in neighbours))
     order, _ = regression.stepwise(table, table[-2], _SIGNIFICANCE / table.shape[1], depth)
     informative = [neighbours[row] for row in order.tolist() if row < len(neighbours)]
-    rate = levels.fit_rate(survey.features(survey.domain), values.size)
+    rate = levels.fit_rate(survey.features(), values.size)
 
     # No regression sees a rule such as a parity, so the nearest neighbours get a trial too.
     plans = [
@@ -94,7 +93,7 @@ def _recipe(geometry: Geometry, plan: _BitContexts) -> LaneRecipe:
     if plan.rate is None:
         return recipe
     nodes = tuple(plan.rate.graph(geometry).nodes)
-    scale = scoring.scale_of(len(nodes), plan.rate.estimates, 2)
+    scale = levels.scale_of(len(nodes), plan.rate.estimates, 2)
     return features.pruned(recipe._replace(nodes=nodes, scales=(scale,)))
 
 

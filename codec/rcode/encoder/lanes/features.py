@@ -1,19 +1,12 @@
 """The running estimates and neighbours from which the encoder builds a prediction."""
 
 import functools
-from enum import Enum, auto
 from typing import NamedTuple
 
-from rcode.encoder.lanes.geometry import LOOKAHEAD, Geometry
-from rcode.format.models.lanes.recipe import VALUES, Curve, LaneRecipe, Node, Tap
+from rcode.encoder.lanes.geometry import Geometry
+from rcode.format.models.lanes.recipe import VALUES, LaneRecipe, Node, Tap
 
 TINY = 2.0**-20  # added to a decaying average, which would otherwise reach the slow denormals
-
-
-class Domain(Enum):
-    COUNTS = auto()
-    LOGARITHMS = auto()  # of counts
-    SIGNED = auto()  # ratios mean nothing here
 
 
 class Features(NamedTuple):
@@ -35,10 +28,10 @@ class Graph:
     def next_plane(self) -> int:
         return len(self.nodes) + 1
 
-    def tap(self, plane: int, *steps: int, late: int = 0) -> Tap:
-        """The neighbour `steps` back along each axis, in a plane that runs `late` columns late."""
+    def tap(self, plane: int, *steps: int) -> Tap:
+        """The neighbour `steps` back along each axis."""
         up, left = self.geometry.place(*steps)
-        return Tap(plane, up, max(left - late, -LOOKAHEAD))
+        return Tap(plane, up, left)
 
     def average(self, source: Tap, rate: float, *steps: int, bias: float = TINY) -> int:
         """A moving average of `source` that follows the direction `steps`."""
@@ -47,16 +40,10 @@ class Graph:
 
 
 @functools.lru_cache(64)
-def level_features(geometry: Geometry, domain: Domain) -> Features:
-    """Estimates of the value, or of its logarithm, that each suit some kind of data."""
+def level_features(geometry: Geometry) -> Features:
+    """Estimates of the rate that each suit some kind of data."""
     graph = Graph(geometry)
-    plane, late = VALUES, 0
-    if domain == Domain.LOGARITHMS:
-        plane, late = graph.add(Node(((graph.tap(VALUES, 1), 1.0),), 0, Curve.LOG_OF_ONE_PLUS)), 1
-
-    def value(*steps: int) -> Tap:
-        return graph.tap(plane, *steps, late=late)
-
+    value = functools.partial(graph.tap, VALUES)
     near, middle, far = (graph.average(value(1), rate, 1) for rate in (1 / 4, 1 / 32, 1 / 512))
     taps = [value(1), value(2), value(3), Tap(near), Tap(middle), Tap(far)]
     if len(geometry.axes) == 1:
@@ -72,42 +59,22 @@ def level_features(geometry: Geometry, domain: Domain) -> Features:
     taps += [value(0, 1), value(1, 1), value(-1, 1), value(0, 2), Tap(around), Tap(column)]
     taps += [graph.tap(column, 1), graph.tap(column, -1, 1), graph.tap(near, -3, 1)]
 
-    if domain == Domain.SIGNED:
-        pattern = graph.average(value(0, 1), 1 / 16, 0, 1)
-        taps += [Tap(pattern), Tap(graph.average(graph.tap(pattern, 1), 1 / 32, 1))]
-    else:
-        # The column's count so far plus a prior, which is the Poisson mixture's mean, times
-        # the row's recent ratio of seen to expected.
-        total = graph.add(Node(((value(0, 1), 1.0), (graph.tap(graph.next_plane, 0, 1), 1.0))))
-        for seen, rate in ((middle, 1 / 32), (far, 1 / 512)):
-            expected = graph.average(graph.tap(total, 1), rate, 1, bias=rate / 4)
-            scaled = Node(((Tap(total), 1.0),), 1 / 4, ratio=(seen, expected))
-            taps.append(Tap(graph.add(scaled)))
+    # The column's count so far plus a prior, which is the Poisson mixture's mean, times
+    # the row's recent ratio of seen to expected.
+    total = graph.add(Node(((value(0, 1), 1.0), (graph.tap(graph.next_plane, 0, 1), 1.0))))
+    for seen, rate in ((middle, 1 / 32), (far, 1 / 512)):
+        expected = graph.average(graph.tap(total, 1), rate, 1, bias=rate / 4)
+        scaled = Node(((Tap(total), 1.0),), 1 / 4, ratio=(seen, expected))
+        taps.append(Tap(graph.add(scaled)))
     if len(geometry.axes) > 2:
         taps += [value(0, 0, 1), value(1, 0, 1), value(0, 1, 1), value(-1, 0, 1), value(0, -1, 1)]
         taps.append(Tap(graph.average(value(0, 0, 1), 1 / 4, 0, 0, 1)))
     return Features(tuple(graph.nodes), tuple(taps))
 
 
-def spread_features(graph: Graph) -> list[int]:
-    """Add estimates of the size of the last node's error; return their planes."""
-    level = graph.next_plane - 1
-    missed = ((graph.tap(VALUES, 1), 1.0), (graph.tap(level, 1), -1.0))
-    error = graph.add(Node(missed, 0, Curve.ABSOLUTE))
-    planes = [graph.average(Tap(error), rate, 1) for rate in (1 / 4, 1 / 16)]
-    if len(graph.geometry.axes) > 1:
-        for rate in (1 / 4, 1 / 16):
-            own = graph.next_plane
-            sources = ((Tap(error), rate), (graph.tap(error, -1, 1), rate))
-            earlier = ((graph.tap(own, 1), 1 / 2 - rate), (graph.tap(own, -1, 1), 1 / 2 - rate))
-            planes.append(graph.add(Node(sources + earlier, TINY)))
-    return planes
-
-
 def pruned(recipe: LaneRecipe) -> LaneRecipe:
     """The recipe without the nodes that nothing uses."""
     used = {VALUES, *(scale.plane for scale in recipe.scales)}
-    used.add(recipe.tokens.level if recipe.tokens else VALUES)
     for plane in range(len(recipe.nodes), 0, -1):
         if plane in used:
             node = recipe.nodes[plane - 1]
@@ -124,5 +91,4 @@ def pruned(recipe: LaneRecipe) -> LaneRecipe:
         if plane in used
     )
     scales = tuple(scale._replace(plane=renamed[scale.plane]) for scale in recipe.scales)
-    tokens = recipe.tokens and recipe.tokens._replace(level=renamed[recipe.tokens.level])
-    return recipe._replace(nodes=nodes, scales=scales, tokens=tokens)
+    return recipe._replace(nodes=nodes, scales=scales)

@@ -11,19 +11,29 @@ from rcode.format.models.edges import mixtures, runs
 from rcode.format.models.edges.mixtures import Mixtures, Trace
 from rcode.format.models.regions.neighbourhood import Neighbourhood
 from rcode.kernels.jit import inline, kernel
-from rcode.kernels.vector import full, is_read_only, load, lowest_one, store, to_bits
+from rcode.kernels.vector import (
+    Vector,
+    full,
+    gather,
+    is_read_only,
+    load,
+    lowest_one,
+    store,
+    to_bits,
+)
 
 _LONGEST_RUN = 512
 _WIDTH = 32  # values compared or filled at a time
 _RANKS = 4  # the first, second and later offers, and any after a run has broken
-_PARENT_NEIGHBOURS = 6
+_NEIGHBOURS, _PARENT_NEIGHBOURS = 16, 6
 
 
 class LabelImage(NamedTuple):
     labels: np.ndarray  # unsigned, with zeros before `first` and room after the end
     first: int
     end: int
-    neighbours: np.ndarray
+    everyone: int  # a bit for each neighbour
+    neighbours: np.ndarray  # how far each lies after the place that is `first` back; padded
     watched: np.ndarray
     novel: np.ndarray  # the values that no neighbour had
 
@@ -37,8 +47,9 @@ def _run(
 ) -> tuple[Interval, int]:
     (interval, stream), (neighbours, watched, memory) = coder, around
     first = _first(around)
-    near, rows = np.array(neighbours, np.int64), np.array(watched, np.int64)
-    image = LabelImage(labels, first, labels.size - _WIDTH, near, rows, novel.view(labels.dtype))
+    near = first - np.array([*neighbours, *[first] * (_NEIGHBOURS - len(neighbours))], np.int32)
+    end, everyone, rows = labels.size - _WIDTH, (1 << len(neighbours)) - 1, np.array(watched)
+    image = LabelImage(labels, first, end, everyone, near, rows, novel.view(labels.dtype))
     contexts = (_RANKS << len(neighbours)) + runs.CONTEXTS
     states = mixtures.start(contexts, (_RANKS << _PARENT_NEIGHBOURS) - 1, memory, stream)
     return _scan(image, states, interval, trace)
@@ -88,6 +99,11 @@ def _alike(labels: np.ndarray, at: int, label: int, most: int) -> int:
 @inline
 def _flat_length(image: LabelImage, at: int, label: int) -> int:
     """For how many values the three nearest in each watched row are all the label."""
+    is_flat = True  # most values that get here lie at an edge, and a short look tells
+    for back in image.watched:
+        is_flat &= (to_bits(load(image.labels, at - back - 1, 4) != label) & 7) == 0
+    if not is_flat:
+        return 0
     length = min(image.end - at, _LONGEST_RUN)
     for back in image.watched:
         length = _alike(image.labels, at - back - 1, label, min(length + 2, back + 1)) - 2
@@ -97,12 +113,8 @@ def _flat_length(image: LabelImage, at: int, label: int) -> int:
 
 
 @inline
-def _having(image: LabelImage, at: int, label: int) -> int:
-    """A bit for each neighbour that is the label."""
-    having = 0
-    for index, back in enumerate(image.neighbours):
-        having |= (image.labels[np.uint64(at - back)] == label) << index
-    return having
+def _around(image: LabelImage, at: int) -> Vector:
+    return gather(image.labels[np.uint64(at - image.first) :], image.neighbours, 0, _NEIGHBOURS)
 
 
 @kernel
@@ -111,10 +123,10 @@ def _scan(
 ) -> tuple[Interval, int]:
     """Return the coder's end and the number of novel values, or -1 if the data runs out."""
     labels, reading = image.labels, is_read_only(states.stream)
-    everyone = (1 << image.neighbours.size) - 1
+    everyone = image.everyone
     at, count, breaks = image.first, 0, 0
     while at < image.end:
-        label, refused, rank = labels[at - 1], 0, 0
+        label, rank = labels[np.uint64(at - 1)], 0
         length = _flat_length(image, at, label)
         if length:
             kept = 0 if reading else _alike(labels, at, label, length)
@@ -127,13 +139,15 @@ def _scan(
             at += kept
             if kept == length:
                 continue
-            refused, rank = _having(image, at, label), _RANKS - 1
+            rank = _RANKS - 1
 
-        is_known = False
+        around, is_known = _around(image, at), False
+        refused = to_bits(around == label) & everyone if rank else 0
         while refused != everyone and not is_known:
-            label = labels[at - image.neighbours[lowest_one(~refused)]]
-            having = _having(image, at, label)
-            context, is_known = having * _RANKS + rank, labels[at] == label
+            offered = image.neighbours[np.uint64(lowest_one(~refused))]
+            label = labels[np.uint64(at - image.first + offered)]
+            having = to_bits(around == label) & everyone
+            context, is_known = having * _RANKS + rank, labels[np.uint64(at)] == label
             interval, is_known = mixtures.code(states, interval, context, is_known, trace)
             refused, rank = refused | having, rank + (rank < _RANKS - 2)
         if not is_known:
@@ -142,7 +156,7 @@ def _scan(
             if not reading:
                 image.novel[count] = labels[at]
             label, count = image.novel[count], count + 1
-        labels[at] = label
+        labels[np.uint64(at)] = label
         at += 1
         if reading and interval.position >= states.stream.size:
             return interval, -1
