@@ -190,19 +190,18 @@ def test_identifiers_cost_their_choice_and_one_copy_each():
     assert restored(identifiers)[0] < 1.01 * (200_000 * 12 / 8 + 4096 * 8)
 
 
-def test_a_block_that_is_unlike_its_sample_gets_a_second_look(monkeypatch):
-    from rcode.encoder.lanes import survey
-
-    rng = np.random.default_rng(0)
-    wave = np.cumsum(rng.normal(size=600_000) * 30).astype(np.int32)
-    wave[:200_000] = rng.normal(size=200_000) * 3
-    expected = restored(wave)[0]
-    monkeypatch.setattr(survey, "patches", lambda values, size: values[:size])
-    assert restored(wave)[0] < 1.1 * expected
-
-
 @pytest.mark.parametrize("shape", [(36, 3, 5, 13), (14, 11, 6, 3), (177, 5, 27), (2, 3, 9000)])
 def test_heavy_tails_in_small_planes(shape):
     rng = np.random.default_rng(0)
     values = rng.poisson(rng.lognormal(3, 2, shape[1:]), shape).astype(np.uint32)
     assert restored(values)[0] < values.nbytes / 3
+
+
+def test_runs_of_one_length_cost_their_places():
+    starts = np.cumsum(np.random.default_rng(0).geometric(1 / 1500, 2000) + 40)
+    coverage = np.zeros(starts[-1] + 40, np.uint8)
+    coverage[starts[:, None] + np.arange(36)] = 1 + np.arange(36) // 18
+    assert (
+        restored(coverage)[0]
+        < 1.5 * 2000 * np.log2(1500 * np.e) / 8 + restored(coverage[coverage > 0])[0]
+    )

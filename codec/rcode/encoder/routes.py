@@ -51,6 +51,7 @@ ROUTES = (
     Route(lattice.encode_palette, _BOTH),
     Route(sorting.encode, _DEFAULT, 2**12, 2, depth=3),
     Route(axes.encode_columns, _DEFAULT, 0, 2),
+    Route(gaps.route_runs, _DEFAULT, 2**18, depth=2),
     Route(gaps.route, _DEFAULT, 2**14),
     Route(differences.encode, _DEFAULT),
     Route(mixing.encode_differences, _MAX),

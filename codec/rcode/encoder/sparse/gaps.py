@@ -3,7 +3,7 @@
 import numpy as np
 
 from rcode import exact
-from rcode.encoder import sampling
+from rcode.encoder import lattice, sampling
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import Router
 from rcode.encoder.sparse import layouts, nonzeros
@@ -17,12 +17,27 @@ from rcode.format.transforms.csr.run import as_stored
 _FULLEST, _FULLEST_FRACTIONS = 0.1, 0.4  # the share of non-zeros
 _LARGE, _FULLEST_IN_CHUNK = 2**18, 1 / 512  # in a chunk, the search would outlast the coding
 _CLEAR_IN_SERIES, _CLEAR_IN_TABLE = 2**25, 2**23  # values, over the share of non-zeros
+_CHANGES_IN_RUNS = 1.25  # for each non-zero; one that stands alone makes two
 _SAMPLE = 2**18
 _PATCH = 16  # rows and columns
 _MOST_MISSED = 0.08  # of the size
 
 
-def route(profile: Profile, below: Router) -> Coded | None:
+def route_runs(profile: Profile, below: Router) -> Coded | None:
+    """A series whose non-zeros come in runs, as coverage does: its gaps less 1 are sparse again."""
+    summary = profile.summary
+    if profile.values.ndim > 1 or summary.across >= _CHANGES_IN_RUNS * summary.nonzeros:
+        return None
+
+    def encode_part(part: np.ndarray) -> Coded:
+        if part.dtype.kind != "u" or not 0 < np.count_nonzero(part != 1) <= _FULLEST * part.size:
+            return below(part)
+        return lattice.write_on(1, 1, part - 1, part, below)
+
+    return route(profile, below, encode_part)
+
+
+def route(profile: Profile, below: Router, encode_part: Encode | None = None) -> Coded | None:
     values, summary = profile.values, profile.summary
     fullest = _FULLEST if values.size >= _LARGE else _FULLEST_IN_CHUNK
     if summary.nonzeros > fullest * summary.points or has_shapes(values):
@@ -31,7 +46,7 @@ def route(profile: Profile, below: Router) -> Coded | None:
     clear = _CLEAR_IN_TABLE if values.ndim > 1 else _CLEAR_IN_SERIES
     is_clear = summary.nonzeros * clear <= summary.points * values.size
     if is_clear:
-        return encode(values, below)
+        return encode(values, encode_part or below)
     is_close = 2 * summary.nonzeros <= _FULLEST * summary.points
     return below.if_smaller(values, encode) if is_close else None
 
@@ -39,9 +54,8 @@ def route(profile: Profile, below: Router) -> Coded | None:
 def suits_fractions(values: np.ndarray) -> bool:
     """Of a table of floats, such as normalised counts. The other models see less in those."""
     points = sampling.points(values)
-    return int(np.count_nonzero(points)) <= _FULLEST_FRACTIONS * points.size and not has_shapes(
-        values
-    )
+    is_sparse = int(np.count_nonzero(points)) <= _FULLEST_FRACTIONS * points.size
+    return is_sparse and not has_shapes(values)
 
 
 def encode(values: np.ndarray, encode_part: Encode) -> Coded | None:
