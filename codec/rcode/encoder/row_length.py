@@ -28,9 +28,9 @@ def find(values: np.ndarray, present: int = 1) -> int | None:
         return None
     size = min(max(TRIAL_VALUES, LEAST_ROWS * period.length), sample.size)
     trial = sampling.stretches(sample, 1, size)[0]
-    sizes = [
-        integers.trial_size(trial[: size // width * width].reshape(-1, width).squeeze())
-        / (size // width * width)
-        for width in (period.length, present)
-    ]
-    return period.length if sizes[0] < (1 - LEAST_GAIN) * sizes[1] else None
+
+    def cost(width: int) -> float:
+        whole_rows = trial[: size // width * width]
+        return integers.trial_size(whole_rows.reshape(-1, width).squeeze()) / whole_rows.size
+
+    return period.length if cost(period.length) < (1 - LEAST_GAIN) * cost(present) else None

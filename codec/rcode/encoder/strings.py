@@ -10,6 +10,7 @@ from rcode.format.models import strings
 from rcode.format.models.strings.plan import StringsPlan
 
 LEAST_BYTES = 128  # fewer do not pay for the alphabet
+TRIAL_BYTES = 2**15  # a long list of random strings is not worth the time
 SLOT_BITS = 13, 20
 # The three contexts and a match each reach over about this many bits of information.
 REACHES = 4.5, 10, 18, 26
@@ -29,4 +30,9 @@ def encode(data: np.ndarray, terminator: int, level: Level) -> Coded:
     plan = StringsPlan(
         terminator, slot_bits, tuple(rank_bits * n for n in orders), bytes(alphabet.tolist())
     )
+    if data.size > 8 * TRIAL_BYTES:
+        trial = sampling.stretches(data, 1, TRIAL_BYTES)[0]
+        modelled = strings.write(plan._replace(slot_bits=SLOT_BITS[0] + 2), trial)
+        if not modelled or len(modelled.payload) >= plain.zstd_size(trial):
+            return coded
     return smallest(coded, strings.write(plan, data) or coded)

@@ -10,6 +10,8 @@ from rcode.encoder.text.dialect import Dialect, guess
 from rcode.format.catalog import Coded
 from rcode.format.transforms import table
 
+CLEAR_WIN = 0.98  # columns on their own are slower than a matrix, and must come under this
+
 
 def encode(data: np.ndarray, settings: Settings) -> Coded | None:
     """Returns None if the bytes do not look like a table. Numba is loaded only if they do."""
@@ -25,7 +27,7 @@ def encode(data: np.ndarray, settings: Settings) -> Coded | None:
     if len(dialects) > 1:
         trials = [_encode(*sample, sample, terminator, Settings()) for sample in samples]
         sizes = [len(trial.payload) if trial else data.size for trial in trials]
-        best = sizes.index(min(sizes))
+        best = int(sizes[1] < CLEAR_WIN * sizes[0])
         if samples[best][0].size == data.size and settings.level == "default":
             return trials[best]
     return _encode(data, dialects[best], samples[best], terminator, settings)

@@ -264,7 +264,10 @@ def _scan_cells(scan: Scan, by_column: np.ndarray) -> bool:
         stop = _end_of_cell(scan, field, position, size)
         token, totals.template = totals.tokens, 0
         add_token(scan, choice, 0)
-        if field.has_runs:
+        is_last = _ends_line(byte_at(scan, stop))
+        is_whole_line = by_column[0] == owner and not (column or scan.syntax.single_digits)
+        repeats = field.has_runs and (is_whole_line if is_last else column < field.last_column)
+        if repeats:
             add_instruction(scan, t.REPEAT, stream_of(scan, field, d.REPEAT_SLOT))
             add_token(scan, stream_of(scan, field, d.REPEAT_SLOT), 0)
         value_field = field
@@ -275,7 +278,6 @@ def _scan_cells(scan: Scan, by_column: np.ndarray) -> bool:
         _add_cell(scan, value_field, position, stop)
 
         byte = byte_at(scan, stop)
-        is_last = _ends_line(byte)
         ending = int64(stop < size)
         if scan.syntax.single_digits and not is_last and byte != scan.syntax.separator:
             ending = int64(0)
@@ -287,10 +289,11 @@ def _scan_cells(scan: Scan, by_column: np.ndarray) -> bool:
         else:
             column += byte == scan.syntax.separator
             following = line_field if line_field >= 0 else by_column[min(column, last_column)]
-            choice = stream_of(scan, scan.fields[following], d.TEMPLATE_SLOT)
+            slot = d.AFTER_RUN_SLOT if repeats else d.TEMPLATE_SLOT
+            choice = stream_of(scan, scan.fields[following], slot)
         template = scan.values[token] = _finish_template(scan, value_field, choice)
 
-        if template != run_template or not field.has_runs:
+        if template != run_template or not repeats:
             run_template, run_token = template, token + 1
         else:
             scan.values[run_token] += 1
@@ -299,9 +302,9 @@ def _scan_cells(scan: Scan, by_column: np.ndarray) -> bool:
                 scan.sequence[moved] = scan.sequence[moved + 2]
                 scan.values[moved] = scan.values[moved + 2]
         is_plain = totals.template == _PLAIN_CELL_BYTES + ending and scan.template[3] == t.INTEGER
-        is_plain &= not (scan.syntax.single_digits and ending)
+        is_plain &= repeats and not (scan.syntax.single_digits and ending)
         if field.is_matrix and is_plain and position < size and line_field < 0:
-            most = size * (by_column[0] == owner) if is_last else field.last_column - column
+            most = size if is_last else field.last_column - column
             stream = int64(field.streams[d.NUMBER_SLOTS])
             position, count = _extend_run(scan, stream, ending, position, most)
             scan.values[run_token] += count

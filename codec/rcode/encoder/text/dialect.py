@@ -27,9 +27,9 @@ _UNLIMITED = 2**40
 
 # A field is a column, a run of like columns, or a key. Each of its slots has a stream.
 LINE_FIELD, HEADER_FIELD, FIRST_COLUMN_FIELD = range(3)
-TEMPLATE_SLOT, REPEAT_SLOT, WORD_SLOT, PIECE_SLOTS = range(4)
+TEMPLATE_SLOT, AFTER_RUN_SLOT, REPEAT_SLOT, WORD_SLOT, PIECE_SLOTS = range(5)
 PIECES, GROUPS, LIST_PLACES = 6, 12, 4
-REMAINDER_SLOT, EXPONENT_SLOT, TIME_SLOT, NUMBER_SLOTS = range(9, 13)
+REMAINDER_SLOT, EXPONENT_SLOT, TIME_SLOT, NUMBER_SLOTS = range(10, 14)
 SLOTS = NUMBER_SLOTS + GROUPS * LIST_PLACES
 FIELD = np.dtype(
     [(name, bool) for name in ("is_word", "is_matrix", "has_runs", "keyed", "to_line_end")]

@@ -19,12 +19,13 @@ BASE_TOKENS = 2**17  # bases are chosen on a stretch this long
 LEAST_SERIES = 2**11  # values; a shorter stream does not pay for a model of its own
 LEAST_SERIES_SHARE = 0.01  # its bytes over the text's; less does not pay for a trial
 MOST_SERIES = 64
-SERIES_SLACK = 1.05  # a series is quicker to code, and the estimate that it must beat is rough
+SERIES_SLACK = 1.08  # a series is quicker to code, and the estimate that it must beat is rough
+# A long stream that hardly ever changes is a series too, for speed, at this many bits a value.
+LEAST_STEADY, STEADY_BITS = 2**15, 0.01
 MOST_RANKED = 64  # entries of a stream; more are numbered as they appear
 RANKED_REPEATS = 12
 RECENCY_GAIN = 0.8  # contexts predict an entry's own number better than its age
 LEAST_WORD_BYTES = 2**11  # fewer share a model with the next stream's words
-SLOT_BITS = 12, 17  # more slots gain a hundredth, and miss the cache
 
 
 class Planner:
@@ -36,7 +37,7 @@ class Planner:
         slots = np.zeros(size, np.int64)
         slots[scan.fields["streams"]] = np.arange(d.SLOTS)
         slots[0] = d.TEMPLATE_SLOT
-        self._is_template = slots == d.TEMPLATE_SLOT
+        self._is_template = slots <= d.AFTER_RUN_SLOT
         counts, self._last, varies = self._tally(slice(self._tokens))
 
         streams = self._streams = np.zeros(size, h.STREAM)
@@ -55,13 +56,11 @@ class Planner:
         self._parts = matrices.encode(scan, dialect, streams, columns, settings)
         for number in np.flatnonzero(streams["source"] == CODED).tolist():
             bits = prediction.choose_coding(streams, number, samples, self.residuals)
-            if is_number[number] and counts[number] >= max(
-                LEAST_SERIES, self._tokens // MOST_SERIES
-            ):
+            if counts[number] >= max(LEAST_SERIES, self._tokens // MOST_SERIES):
                 self._try_series(number, bits)
 
-        coded_values = int(counts[streams["source"] == CODED].sum())
-        slot_bits = int(np.clip(coded_values.bit_length() + 1, *SLOT_BITS))
+        bits = int(counts[streams["source"] == CODED].sum()).bit_length()
+        slot_bits = min(max(bits + 1, 12), 10 + bits // 3)  # more gain a hundredth, and miss the cache
         self.plan = TablePlan(streams, templates, words, terminator, self._parts, slot_bits)
 
     def _own(self, number: int) -> np.ndarray:
@@ -142,19 +141,26 @@ class Planner:
 
     def _try_series(self, number: int, estimated_bits: int | None) -> None:
         """The models of arrays know trends and periods, but nothing of the other streams."""
-        if estimated_bits is None or estimated_bits < 8 * LEAST_SERIES_SHARE * self._scan.text.size:
-            return
         stream, own = self._streams[number], self._own(number)
+        if stream["escapes"] or stream["second_base"]:
+            return
+        if stream["base"] not in (0, h.STREAM_REGISTERS + 2 * number):
+            return
+        allowed_bits = SERIES_SLACK * (estimated_bits or 0)
+        if own.size >= LEAST_STEADY and _is_steady(own):
+            allowed_bits = STEADY_BITS * own.size
+        elif allowed_bits < 8 * LEAST_SERIES_SHARE * self._scan.text.size:
+            return
         values = own * (stream["step"] + 1) + stream["offset"]
         values = np.cumsum(values) if stream["base"] else values
         part = matrices.array_part(number, values[:, None], Settings())
-        if 8 * len(part.coded) > SERIES_SLACK * estimated_bits:
+        if 8 * len(part.coded) > allowed_bits:
             return
         if self._settings.level != "default":
             part = matrices.array_part(number, values[:, None], Settings(self._settings.level))
         self._parts.append(part)
         own[:] = values
-        for name in h.STORED_FIELDS:
+        for name in set(h.STORED_FIELDS) - {"entries", "words"}:
             stream[name] = 0
         stream["source"] = SERIES
 
@@ -168,6 +174,11 @@ def _by_recency(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     residuals = np.where(numbers, h.KNOWN + 1 + newest - numbers, h.KNOWN)
     residuals[np.diff(newest, prepend=0) > 0] = h.NEW
     return np.r_[usual, :usual, usual + 1 : counts.size], residuals
+
+
+def _is_steady(residuals: np.ndarray) -> bool:
+    sample = sampling.points(residuals)
+    return bool(np.count_nonzero(sample != sample[-1]) <= 1)
 
 
 def _rough_bits(residuals: np.ndarray) -> int:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 ARRAY, TRIPLES, COORDINATES = range(3)  # the kinds of part
 MAX_SLOT_BITS = 20
 MAX_PARTS = 1024
+MAX_TEMPLATES = 2**18
 _SPARE_BYTES = 2**12  # a small text's templates may be longer than the text
 
 
@@ -55,6 +56,8 @@ def write(
     """
     from rcode.coders.stream import MAX_VALUE_BYTES, Stream
 
+    if len(plan.templates) > MAX_TEMPLATES:
+        return None
     coded = Stream()
     coded.prepare(text.size // MAX_VALUE_BYTES + 2)
     spelled = _render(plan, residuals, coded, text.size)
@@ -92,6 +95,8 @@ def read(payload: memoryview, out: np.ndarray) -> None:
     grammar, templates = wire.Reader(pieces[0].data), []
     streams = header.read_streams(grammar)
     while grammar.position < pieces[0].size:
+        if len(templates) == MAX_TEMPLATES:
+            raise damaged("a table has too many templates")
         templates.append(bytes(grammar.sized()))
     plan = TablePlan(streams, templates, pieces[1:], terminator, stream_parts, slot_bits)
     spelled = _render(plan, _decode_parts(stream_parts, streams), Stream(reader.rest()), out.size)
