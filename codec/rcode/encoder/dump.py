@@ -1,6 +1,5 @@
 """Guesses the layout of a raw dump. Numba is loaded only once the bytes look like numbers."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -116,19 +115,15 @@ def as_bits_or_bytes(data: np.ndarray, layout: View) -> View:
     starts = range(0, max(rows.size - stretch, 1), stretch * (rows.size // stretch // 8 + 1))
     trial = max((rows[start : start + stretch] for start in starts), key=plain.zstd_size)
 
-    widths = [8 * layout.row_bytes]
+    width = 8 * layout.row_bytes
     if not layout.row_shape and _has_runs_of_bits(trial):
-        widths = [math.lcm(row_length.find(np.unpackbits(trial)) or 1, 8)]
-    elif layout.row_shape and layout.row_bytes % 2 == 0 and _has_runs_of_bits(trial):
-        widths.append(widths[0] // 2)  # as bytes, a dithered scan is most alike every other line
-
-    def size(candidate: View) -> int:
-        return len(view.encode(trial, candidate, Settings()).payload)
-
-    sizes = {bits: size(bits) for bits in (View(np.dtype(bool), (n,), True) for n in widths)}
-    as_bits = min(sizes, key=sizes.__getitem__)
-    is_better = sizes[as_bits] < BETTER * size(layout._replace(start=0))
-    return as_bits._replace(start=layout.start) if is_better else layout
+        width = 8 * (row_length.likeliest(rows) or 1)
+    as_bits = View(np.dtype(bool), (width,), packed=True)
+    as_is, packed = (
+        len(view.encode(trial, candidate, Settings()).payload)
+        for candidate in (layout._replace(start=0), as_bits)
+    )
+    return as_bits._replace(start=layout.start) if packed < BETTER * as_is else layout
 
 
 def _busy_sample(data: np.ndarray) -> np.ndarray:

@@ -13,24 +13,28 @@ LEAST_GAIN = 0.02  # of the coded size
 _EFFORT = 2
 
 
-def find(values: np.ndarray, present: int = 1) -> int | None:
-    """A row length under which these integers code smaller than in rows of `present`."""
+def likeliest(values: np.ndarray) -> int | None:
+    """The lag at which these integers are most like themselves, if there is a clear one."""
     from rcode.encoder import lags
 
-    start = max(values.size - SAMPLE_VALUES, 0) // 2
-    sample = narrowed(values[start : start + SAMPLE_VALUES])
+    sample = narrowed(sampling.stretches(values, 1, SAMPLE_VALUES)[0])
     longest = min(sample.size // LEAST_ROWS, LONGEST_ROW)
-    # An image's rows show in its values, and a noisy one's in their changes.
-    period = lags.period_of(sample, _EFFORT, True, longest) or lags.period_of(
-        sample, _EFFORT, False, longest
-    )
-    if period is None or period.length == present:
+    # A smooth image's rows show in its changes, and a noisy one's in its values.
+    for of_changes in (True, False):
+        if period := lags.period_of(sample, _EFFORT, of_changes, longest):
+            return period.length
+    return None
+
+
+def find(values: np.ndarray, present: int = 1) -> int | None:
+    """A row length under which these integers code smaller than in rows of `present`."""
+    length = likeliest(values)
+    if length is None or length == present:
         return None
-    size = min(max(TRIAL_VALUES, LEAST_ROWS * period.length), sample.size)
-    trial = sampling.stretches(sample, 1, size)[0]
+    trial = sampling.stretches(values, 1, max(TRIAL_VALUES, LEAST_ROWS * length))[0]
 
     def cost(width: int) -> float:
-        whole_rows = trial[: size // width * width]
+        whole_rows = trial[: trial.size // width * width]
         return integers.trial_size(whole_rows.reshape(-1, width).squeeze()) / whole_rows.size
 
-    return period.length if cost(period.length) < (1 - LEAST_GAIN) * cost(present) else None
+    return length if cost(length) < (1 - LEAST_GAIN) * cost(present) else None

@@ -6,7 +6,7 @@ BINARY_BYTES = 2**24
 # Taking a text apart takes up to 30 times its size in memory, the more the shorter its lines are.
 TEXT_BYTES = 2**22
 WIDE_TEXT_BYTES = 2**23
-WIDE_LINE = 2**8
+WIDE_LINE = 2**10
 LEAST_TABLE_BYTES = 1 / 12  # the share of digits and separators; prose has less
 DENSE_CELLS = 0.85
 HEAD_BYTES = 2**16  # what the bytes hold is judged from this much

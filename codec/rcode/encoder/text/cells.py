@@ -33,6 +33,7 @@ from rcode.encoder.text.tokens import (
 from rcode.format.transforms.table import templates as t
 from rcode.format.transforms.table.spelling import COMMA, LOWER_E, MINUS, PLUS, POINT, SPACE, ZERO
 from rcode.kernels import jit
+from rcode.kernels.vector import Vector, load, lowest_one, to_bits
 
 NEWLINE, RETURN, QUOTE, SEMICOLON, COLON, EQUALS, UNDERSCORE, BRACE, HASH, PERCENT = b'\n\r";:=_{#%'
 _LONGEST_LITERAL = 16
@@ -47,12 +48,16 @@ def _ends_line(byte: int) -> bool:
 
 
 @jit.inline
+def _marks(window: Vector, byte: int) -> int:
+    return to_bits(window == np.uint8(byte))
+
+
+@jit.inline
 def _past_quotes(scan: Scan, opening: int, size: int) -> int:
-    position, stop = opening + 1, min(opening + _LONGEST_QUOTE, size)
-    while position < stop:
-        if byte_at(scan, position) == QUOTE:
-            return position + 1
-        position += 1
+    for position in range(opening + 1, min(opening + _LONGEST_QUOTE, size), PADDING):
+        found = _marks(load(scan.text, position, PADDING), QUOTE)
+        if found:
+            return position + lowest_one(found) + 1
     return opening + 1
 
 
@@ -67,12 +72,13 @@ def _end_of_cell(scan: Scan, field: Any, start: int, size: int) -> int:
     while separator == SPACE and byte_at(scan, position) == SPACE:
         position += 1
     while True:
-        byte = byte_at(scan, position)
-        if not (_ends_line(byte) | (byte == separator) | (byte == other) | (byte == quote)):
-            position += 1
-        elif byte != QUOTE:
+        window = load(scan.text, position, PADDING)
+        found = _marks(window, NEWLINE) | _marks(window, RETURN) | _marks(window, separator)
+        found |= _marks(window, other) | _marks(window, quote)
+        position += lowest_one(found | (1 << PADDING))
+        if found and byte_at(scan, position) != QUOTE:
             break
-        else:
+        if found:
             # One that follows a letter or a digit opens nothing, so a stray quote does not last.
             before = byte_at(scan, position - 1) if position > start else 0
             opens = not (is_letter(before) | is_digit(before) | (before == POINT))

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from rcode.encoder import sampling
+from rcode.encoder import integers, sampling
 from rcode.encoder.choice import Settings
 from rcode.encoder.entropy import entropy_bits
 from rcode.encoder.text import dialect as d
 from rcode.encoder.text import matrices, prediction, replay
+from rcode.encoder.text.prediction import Estimate
 from rcode.encoder.text.replay import Samples
 from rcode.encoder.text.tokens import Scan
 from rcode.format.transforms import table
@@ -20,8 +21,9 @@ LEAST_SERIES = 2**11  # values; a shorter stream does not pay for a model of its
 LEAST_SERIES_SHARE = 0.01  # its bytes over the text's; less does not pay for a trial
 MOST_SERIES = 64
 SERIES_SLACK = 1.08  # a series is quicker to code, and the estimate that it must beat is rough
-# A long stream that hardly ever changes is a series too, for speed, at this many bits a value.
-LEAST_STEADY, STEADY_BITS = 2**15, 0.01
+TRIAL_VALUES, HEADER_BYTES = 2**13, 48
+LONG_STREAM = 2**15  # values
+SPEED_SHARE = 0.005  # of the estimated size, that the default level gives for speed
 MOST_RANKED = 64  # entries of a stream; more are numbered as they appear
 RANKED_REPEATS = 12
 RECENCY_GAIN = 0.8  # contexts predict an entry's own number better than its age
@@ -54,13 +56,14 @@ class Planner:
         templates, words = self._list_entries(terminator)
         columns = {number: self._own(number) for number in of_matrix}
         self._parts = matrices.encode(scan, dialect, streams, columns, settings)
-        for number in np.flatnonzero(streams["source"] == CODED).tolist():
-            bits = prediction.choose_coding(streams, number, samples, self.residuals)
-            if counts[number] >= max(LEAST_SERIES, self._tokens // MOST_SERIES):
-                self._try_series(number, bits)
+        estimates = {
+            number: prediction.choose_coding(streams, number, samples, self.residuals)
+            for number in np.flatnonzero(streams["source"] == CODED).tolist()
+        }
+        self._choose_series(estimates, counts)
 
         bits = int(counts[streams["source"] == CODED].sum()).bit_length()
-        slot_bits = min(max(bits + 1, 12), 10 + bits // 3)  # more gain a hundredth, and miss the cache
+        slot_bits = min(max(bits + 1, 12), 12 + bits // 4)  # more gain little, and miss the cache
         self.plan = TablePlan(streams, templates, words, terminator, self._parts, slot_bits)
 
     def _own(self, number: int) -> np.ndarray:
@@ -139,30 +142,48 @@ class Planner:
         own[:] = np.argsort(order)[ranks]
         return entries[order]
 
-    def _try_series(self, number: int, estimated_bits: int | None) -> None:
-        """The models of arrays know trends and periods, but nothing of the other streams."""
+    def _choose_series(self, estimates: dict[int, Estimate], counts: np.ndarray) -> None:
+        """The models of arrays know trends and periods, but nothing of the other streams.
+
+        They are also far quicker, so long streams go to them if that costs few bits.
+        """
+        is_default, text_bits = self._settings.level == "default", 8 * self._scan.text.size
+        spare_bits = SPEED_SHARE * is_default * sum(found.bits for found in estimates.values())
+        least_count = max(LEAST_SERIES, self._tokens // MOST_SERIES)
+        losses = {number: found.plain_bits - found.bits for number, found in estimates.items()}
+        for number in sorted(estimates, key=lambda number: losses[number] / counts[number]):
+            bits, _, stands_alone = estimates[number]
+            if counts[number] < least_count or self._streams["escapes"][number]:
+                continue
+            is_long = counts[number] >= LONG_STREAM and losses[number] < spare_bits
+            if is_long or (stands_alone and bits >= LEAST_SERIES_SHARE * text_bits):
+                allowed = SERIES_SLACK * bits if stands_alone else bits
+                spent = self._try_series(number, allowed + is_long * spare_bits)
+                spare_bits -= max(spent - allowed, 0)
+
+    def _try_series(self, number: int, most_bits: float) -> int:
+        """Returns the bits of its part, or 0 if it needs too many."""
         stream, own = self._streams[number], self._own(number)
-        if stream["escapes"] or stream["second_base"]:
-            return
-        if stream["base"] not in (0, h.STREAM_REGISTERS + 2 * number):
-            return
-        allowed_bits = SERIES_SLACK * (estimated_bits or 0)
-        if own.size >= LEAST_STEADY and _is_steady(own):
-            allowed_bits = STEADY_BITS * own.size
-        elif allowed_bits < 8 * LEAST_SERIES_SHARE * self._scan.text.size:
-            return
-        values = own * (stream["step"] + 1) + stream["offset"]
-        values = np.cumsum(values) if stream["base"] else values
+        values, cleared = own, ["digits", "depth", *h.CONTEXTS]
+        if prediction.is_own_base(stream, number):
+            values = own * (stream["step"] + 1) + stream["offset"]
+            values = np.cumsum(values) if stream["base"] else values
+            cleared += "step", "offset", "base"
+        if values.size >= LONG_STREAM:
+            trial = sampling.stretches(values, 1, TRIAL_VALUES)[0]
+            bits = 8 * (integers.trial_size(trial) - HEADER_BYTES)
+            if bits * values.size > most_bits * trial.size:
+                return 0
         part = matrices.array_part(number, values[:, None], Settings())
-        if 8 * len(part.coded) > allowed_bits:
-            return
+        if 8 * len(part.coded) > most_bits:
+            return 0
         if self._settings.level != "default":
             part = matrices.array_part(number, values[:, None], Settings(self._settings.level))
         self._parts.append(part)
-        own[:] = values
-        for name in set(h.STORED_FIELDS) - {"entries", "words"}:
+        own[:], stream["source"] = values, SERIES
+        for name in cleared:
             stream[name] = 0
-        stream["source"] = SERIES
+        return 8 * len(part.coded)
 
 
 def _by_recency(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -174,11 +195,6 @@ def _by_recency(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     residuals = np.where(numbers, h.KNOWN + 1 + newest - numbers, h.KNOWN)
     residuals[np.diff(newest, prepend=0) > 0] = h.NEW
     return np.r_[usual, :usual, usual + 1 : counts.size], residuals
-
-
-def _is_steady(residuals: np.ndarray) -> bool:
-    sample = sampling.points(residuals)
-    return bool(np.count_nonzero(sample != sample[-1]) <= 1)
 
 
 def _rough_bits(residuals: np.ndarray) -> int:

@@ -1,6 +1,7 @@
 """Chooses what predicts each stream: the bases that are taken from it, and its contexts."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from rcode.format.transforms.table import header as h
 from rcode.format.transforms.table.header import PRECISIONS, STREAM_REGISTERS
 
 LEAST_SAMPLE = 256
-SAMPLE_ROOTS = 12  # a stream's sample is this many times the root of its length
+SAMPLE_ROOTS = 9  # a stream's sample is this many times the root of its length
 STRETCHES = 4
 LEAST_SEARCHED = 24  # values; fewer do not pay for naming a context
 EARLIER, LATER, CHANGES = 14, 2, 3  # neighbouring streams that are tried, and their residuals
@@ -27,6 +28,14 @@ _OWN, _OWN_RESIDUAL = 0, 1
 _FIXED = h.COLUMN, h.ABOVE, h.RECENT
 _FIRST_OTHER = 2 + len(_FIXED)
 _CANDIDATES = _FIRST_OTHER + EARLIER + LATER + CHANGES
+
+
+class Estimate(NamedTuple):
+    """A stream's bits under its best context, and with none."""
+
+    bits: int
+    plain_bits: int
+    stands_alone: bool  # the other streams tell next to nothing about it
 
 
 def new_samples(counts: np.ndarray, is_coded: np.ndarray) -> Samples:
@@ -95,11 +104,8 @@ def choose_bases(streams: np.ndarray, number: int, samples: Samples, values: np.
 
 def choose_coding(
     streams: np.ndarray, number: int, samples: Samples, residuals: np.ndarray
-) -> int | None:
-    """Reduce a stream's residuals and choose their contexts.
-
-    Returns an estimate of their bits, unless they depend on other streams.
-    """
+) -> Estimate:
+    """Reduce a stream's residuals and choose their contexts."""
     stream = streams[number]
     own = residuals[stream["cursor"] : stream["stop"]]
     places, columns = sampled(samples, number)
@@ -112,7 +118,7 @@ def choose_coding(
     is_noisy = not is_category and np.unique(targets).size >= MOST_UNIQUE * targets.size
     stream["depth"] = SHALLOW if is_noisy else DEEP
     if not places.size:
-        return None
+        return Estimate(0, 0, False)
 
     counts, registers = _counts_for(targets), samples.candidates[number]
     columns = np.ascontiguousarray(columns[: np.count_nonzero(registers)])
@@ -122,12 +128,16 @@ def choose_coding(
         stream["context0"], stream["context2"] = first, second
         stream["context4"], stream["context5"] = (third, 0) if chosen[2] >= 0 else (first, second)
 
-    if is_category or stream["second_base"] or stream["base"] not in (0, registers[_OWN]):
-        return None
     cost = int(contexts.residual_costs(targets, np.zeros((1, targets.size), np.int64), counts)[0])
-    if gains[_FIRST_OTHER:].max(initial=0) - gains[: _OWN_RESIDUAL + 1].max() > MOST_SAVED * cost:
-        return None
-    return (cost - int(gains.max())) * own.size // (targets.size * contexts.BIT)
+    saved = gains[_FIRST_OTHER:].max(initial=0) - gains[: _OWN_RESIDUAL + 1].max()
+    stands_alone = not is_category and is_own_base(stream, number) and saved <= MOST_SAVED * cost
+    scale = own.size / (targets.size * contexts.BIT)
+    return Estimate(int(max(cost - gains.max(), 0) * scale), int(cost * scale), stands_alone)
+
+
+def is_own_base(stream: np.void, number: int) -> bool:
+    """Whether its residuals are its values or their changes."""
+    return not stream["second_base"] and stream["base"] in (0, STREAM_REGISTERS + 2 * number)
 
 
 def _counts_for(sample: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ HOLE = -(2**63)  # in a matrix, stands for a cell that is no number
 MAX_DIGITS = 18  # any number this long fits in int64
 LONGEST_TEMPLATE = 1024  # past this, the rest of a cell is one word
 KEY_FIELDS = 128
-PADDING = 16  # line ends behind the text
+PADDING = 32  # line ends behind the text
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 TOTALS = np.dtype(
