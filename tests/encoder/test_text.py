@@ -11,7 +11,7 @@ from blocks import DEFAULT, as_array, checked, code_array, code_bytes, described
 from rcode.encoder import plain, strings, text
 from rcode.encoder.choice import Settings
 from rcode.encoder.narrowing import narrowed
-from rcode.encoder.text.dialect import guess
+from rcode.encoder.text.sniffing import guess
 from rcode.format.catalog import Model
 
 RNG = np.random.default_rng(4)
@@ -262,6 +262,19 @@ def test_intervals_that_abut_cost_one_end_each():
 def test_wrapped_lines_are_joined_into_their_rows():
     data = b"P2\n40 300\n255\n" + spelled(COUNTS.reshape(-1, 15), separator=" ")
     assert "×40:" in described(code_bytes(data))
+
+
+def test_a_table_in_utf16_costs_what_it_does_in_ascii():
+    data = joined(RNG.choice(WORDS, WALK.size), WALK, separator="\t", newline="\r\n")
+    for encoding in ("utf-16", "utf-16-be"):
+        assert len(code_bytes(data.decode().encode(encoding)).payload) < size(data) + 100
+
+
+def test_normalised_counts_cost_their_ranks_and_each_rows_values():
+    counts = RNG.poisson(RNG.gamma(0.5, 1, 400), (60, 400))
+    shares = counts / (counts.sum(axis=1, keepdims=True) + RNG.random((60, 1)))
+    distinct = sum(np.unique(row).size for row in counts)
+    assert size(spelled(shares)) < 1.5 * array_size(counts) + 8 * distinct
 
 
 def test_prose_is_no_table():

@@ -6,7 +6,8 @@ import numpy as np
 
 from rcode.encoder import strings
 from rcode.encoder.choice import Settings
-from rcode.encoder.text.dialect import Dialect, guess
+from rcode.encoder.text.dialect import Dialect
+from rcode.encoder.text.sniffing import guess
 from rcode.format.catalog import Coded
 from rcode.format.transforms import table
 

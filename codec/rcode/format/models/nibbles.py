@@ -77,13 +77,6 @@ def learning_rate(coded: int) -> float:
 
 
 @inline
-def prepare(mixer: Mixer, slots: tuple[int, int, int, int]) -> None:
-    """Start to fetch the slots of the higher contexts, which are seldom in the cache."""
-    for slot in slots[1:]:
-        v.prefetch(mixer.counts, (slot * SYMBOLS) & (mixer.counts.size - 1))
-
-
-@inline
 def _look_up(mixer: Mixer, slot: int, weights: int) -> tuple[int, Vector, Vector, int]:
     """A slot's place, its counts, their logarithms, and its weight's place."""
     place = (slot * SYMBOLS) & (mixer.counts.size - 1)

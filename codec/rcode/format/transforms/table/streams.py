@@ -113,8 +113,6 @@ def _code_residual(
     more = max(highest_one(rest | 1) // 4 - digits, 0)  # digits, less one
     first = either(magnitude < least_long, magnitude >> (4 * digits), DIRECT + min(more, 2))
     symbol, node, sign = either(residual < 0, _NEGATIVE, first), int64(0), int64(0)
-    if not coder.decoding:
-        nibbles.prepare(mixer, _at(contexts, _DIGIT_NODES + first))
     while True:
         coder, symbol = nibbles.code(coder, mixer, symbol, _at(contexts, node), weights, rate)
         if symbol == _NEGATIVE and not node:
