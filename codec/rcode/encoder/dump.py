@@ -23,7 +23,8 @@ MOST_NOT_WHOLE = 0.01  # the estimate leaves out what the others cost
 TRIAL_BYTES = 2**16
 LEAST_TRIAL_ROWS = 8
 MOST_CHI_SQUARE = 400  # of the counts of bytes; noise has 255, give or take 23
-BETTER = 0.99  # a wider dtype, or bits, must come under this share of the simpler guess
+BETTER = 0.99  # a wider dtype must come under this share of the simpler guess
+BITS_BETTER = 0.97  # and bits, which are slower, under this
 
 _DTYPES = tuple(
     map(np.dtype, ["u1", "<u2", ">u2", "<u4", ">u4", "<f4", ">f4", "<u8", ">u8", "<f8", ">f8"])
@@ -123,7 +124,7 @@ def as_bits_or_bytes(data: np.ndarray, layout: View) -> View:
         len(view.encode(trial, candidate, Settings()).payload)
         for candidate in (layout._replace(start=0), as_bits)
     )
-    return as_bits._replace(start=layout.start) if packed < BETTER * as_is else layout
+    return as_bits._replace(start=layout.start) if packed < BITS_BETTER * as_is else layout
 
 
 def _busy_sample(data: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ LEAST_ROWS = 16
 LONGEST_ROW = 2**15
 SAMPLE_VALUES = 2**19
 TRIAL_VALUES = 2**17
-LEAST_GAIN = 0.02  # of the coded size
+LEAST_GAIN, TIE = 0.02, 0.001  # of the coded size
 _EFFORT = 2
 
 
@@ -27,7 +27,7 @@ def likeliest(values: np.ndarray) -> int | None:
 
 
 def find(values: np.ndarray, present: int = 1) -> int | None:
-    """A row length under which these integers code smaller than in rows of `present`."""
+    """A row length under which these integers code better than in rows of `present`."""
     length = likeliest(values)
     if length is None or length == present:
         return None
@@ -37,4 +37,6 @@ def find(values: np.ndarray, present: int = 1) -> int | None:
         whole_rows = trial[: trial.size // width * width]
         return integers.trial_size(whole_rows.reshape(-1, width).squeeze()) / whole_rows.size
 
-    return length if cost(length) < (1 - LEAST_GAIN) * cost(present) else None
+    # The routes may cut a series into the same rows by themselves, and then it is a tie.
+    most = 1 + TIE if present == 1 else 1 - LEAST_GAIN
+    return length if cost(length) < most * cost(present) else None

@@ -88,11 +88,8 @@ def arrangements(
         return [apart]
     together = with_fields(syntax, newline, rows, run)
     is_certain = for_family or len(kinds) in (1, MAX_COLUMNS) or (is_numeric and not rows.width)
-    return (
-        [together]
-        if is_certain or rows.kinds[run.start][:2] not in (b"0", b"a")
-        else [together, apart]
-    )
+    is_compound = rows.kinds[run.start][:2] not in (NUMERIC, b"a")
+    return [together] if is_certain or is_compound else [together, apart]
 
 
 def _numbers(column: tuple[bytes, ...]) -> list[float]:

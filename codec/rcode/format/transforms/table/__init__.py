@@ -92,7 +92,8 @@ def read(payload: memoryview, out: np.ndarray) -> None:
         most -= pieces[-1].size
         decode_nested(reader, pieces[-1])
 
-    grammar, templates = wire.Reader(pieces[0].data), []
+    grammar = wire.Reader(pieces[0].data)
+    templates: list[bytes] = []
     streams = header.read_streams(grammar)
     while grammar.position < pieces[0].size:
         if len(templates) == MAX_TEMPLATES:
