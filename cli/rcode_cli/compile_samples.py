@@ -122,7 +122,7 @@ def _undo_each_packing() -> None:
     for step in (
         Shuffle(2, 4),
         PngFilters(1, 2, 1),
-        *(PackedSamples(bits, 2) for bits in (4, 12, 24)),
+        *(PackedSamples(bits, 2) for bits in (4, 12, 20, 24)),
     ):
         plain, corrections = step.unpack(np.zeros(step.units[1], np.uint8))
         step.pack(plain.reshape(-1).view(np.uint8), corrections)

@@ -7,12 +7,15 @@ import lzma
 import zlib
 from collections.abc import Callable
 from statistics import geometric_mean
+from typing import Any
 
 import numpy as np
 import zstandard
 
 import rcode
 from rcode.analysis.readers.contents import Contents
+from rcode.encoder.files.finds import SPARSE_PARTS
+from rcode.encoder.files.joining import grouped
 from rcode.encoder.files.segments import segments
 from rcode.encoder.files.stores import as_file
 from rcode.encoder.files.workspace import Workspace
@@ -122,23 +125,25 @@ def _zlib_time(streams: list[np.ndarray], packed_bytes: int) -> tuple[int, float
     return level, at_level(level)[1]
 
 
-def _arrays(data: bytes) -> list[np.ndarray]:
-    """The arrays in a file, in memory and in native byte order. Like ones in a tar are stacked."""
-    arrays = []
+def _arrays(data: bytes) -> list[Any]:
+    """A file's arrays as its usual reader gives them: native, with sparse groups as matrices."""
+    found = {}
     with contextlib.suppress(ValueError):
         contents = Contents(data)
-        entries = [
-            entry
-            for entry in contents.entries()
-            if entry.array and entry.nbytes >= LEAST_ARRAY_BYTES
-        ]
-        is_stack = len({(entry.origin.formats[:1], entry.shape) for entry in entries}) == 1
-        for group in (
-            [entries] if is_stack and entries[0].origin.formats[0] == "tar" else zip(entries)
-        ):
-            values = contents.stacked(list(group)).squeeze()
-            arrays.append(values.astype(values.dtype.newbyteorder("=")))
-    return arrays
+        entries = [entry for entry in contents.entries() if entry.array]
+        is_stack = {entry.origin.formats[0] for entry in entries} == {"tar"}
+        for group in grouped(entries, lambda entry: entry.shape if is_stack else entry.number):
+            values = np.atleast_1d(contents.stacked(group).squeeze())
+            found[group[0].name] = values.astype(values.dtype.newbyteorder("="))
+    matrices = []
+    for folder in [name.removesuffix("indptr") for name in found if name.endswith("indptr")]:
+        from scipy import sparse
+
+        if all(folder + part in found for part in SPARSE_PARTS):
+            matrices.append(
+                sparse.csr_array(tuple(found.pop(folder + part) for part in SPARSE_PARTS))
+            )
+    return matrices + [array for array in found.values() if array.nbytes >= LEAST_ARRAY_BYTES]
 
 
 def summarize(rows: list[Row]) -> Tables:

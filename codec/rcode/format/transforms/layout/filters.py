@@ -188,7 +188,12 @@ class PackedSamples(Filter):
         else:
             out = np.empty((len(samples), self.units[1]), np.uint8)
             aligned = _frozen(np.require(samples, requirements="A"))
-            loops.pack_samples(aligned, out, self.bits, bool(self.is_little_endian))
+            if self.bits == 24:
+                loops.pack_three_bytes(
+                    aligned.reshape(-1), out.reshape(-1), bool(self.is_little_endian)
+                )
+            else:
+                loops.pack_samples(aligned, out, self.bits, bool(self.is_little_endian))
         if corrections:
             if len(corrections) != len(out):
                 raise damaged("a row has no padding")
@@ -204,7 +209,14 @@ class PackedSamples(Filter):
         else:
             out = np.empty((len(rows), self.row_samples), f"<u{self.dtype.itemsize}")
             sign = self.is_signed << (self.bits - 1)
-            loops.unpack_samples(_frozen(rows), out, self.bits, bool(self.is_little_endian), sign)
+            if self.bits == 24:
+                loops.unpack_three_bytes(
+                    _frozen(packed), out.reshape(-1), bool(self.is_little_endian), sign
+                )
+            else:
+                loops.unpack_samples(
+                    _frozen(rows), out, self.bits, bool(self.is_little_endian), sign
+                )
         padding_mask = (1 << (-self.row_samples * self.bits % 8)) - 1
         padding = rows[:, -1] & padding_mask if padding_mask else rows[:0, 0]
         return out, padding.tobytes() * bool(padding.any())

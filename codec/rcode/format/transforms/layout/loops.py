@@ -106,3 +106,23 @@ def unpack_samples(
                 at += np.uint64(1)
             count -= bits
             out[row, column] = (((held >> count) & mask) ^ sign) - sign
+
+
+@kernel
+def pack_three_bytes(samples: np.ndarray, out: np.ndarray, is_little_endian: bool) -> None:
+    """`pack_samples` for 24 bits, as in most recordings, and several times faster."""
+    low, high = (0, 16) if is_little_endian else (16, 0)
+    for at in range(len(samples)):
+        sample = samples[at]
+        out[3 * at], out[3 * at + 1], out[3 * at + 2] = sample >> low, sample >> 8, sample >> high
+
+
+@kernel
+def unpack_three_bytes(
+    packed: np.ndarray, out: np.ndarray, is_little_endian: bool, sign: int
+) -> None:
+    low, high = (0, 16) if is_little_endian else (16, 0)
+    for at in range(len(out)):
+        first, second, third = packed[3 * at], packed[3 * at + 1], packed[3 * at + 2]
+        sample = (np.int64(first) << low) | (np.int64(second) << 8) | (np.int64(third) << high)
+        out[at] = (sample ^ sign) - sign
