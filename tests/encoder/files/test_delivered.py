@@ -15,6 +15,7 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
+from click.testing import CliRunner
 from scipy import sparse
 
 import delivered
@@ -30,6 +31,7 @@ from rcode.encoder.files.segments import segments
 from rcode.format.container import salvage
 from rcode.format.container.source import Source
 from rcode_cli import damage
+from rcode_cli.main import rcode as command
 
 FILES = delivered.files()
 DENSE = [name for name, (_, array) in FILES.items() if not sparse.issparse(array)]
@@ -368,3 +370,26 @@ def test_any_nesting_is_restored_and_found_at_any_block_size(seed, monkeypatch):
         checked(segment.encode(Settings()), segment.data)
     assert b"".join(segment.data.data for segment in cut) == data
     assert "MRC" in " ".join(layout._note(segment.units) for segment in cut[-3:])
+
+
+def test_a_stream_that_fits_a_block_is_inflated_once():
+    volume = nifti(STACK[:4].T)
+    with mock.patch.object(excerpts, "Inflater", side_effect=AssertionError):
+        for data in gzipped(volume, 1), zipped({"x": volume}), zlib.compress(volume, 1) + b"more":
+            assert "uint16 4×200×250" in described(compressed(data))[0]
+    in_two_members = gzipped(volume[:200_000], 1) + gzipped(volume[200_000:], 1)
+    assert "uint16 4×200×250" in described(compressed(in_two_members))[0]
+
+
+def test_the_command_says_once_what_to_install_and_info_what_was_found(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "nibabel", None)
+    monkeypatch.setattr(locating, "on_missing", [])
+    for name, kind in {"a": "nifti", "b": "gzip", "c": "tiff-lzw"}.items():
+        (tmp_path / name).write_bytes(FILES[kind][0])
+    result = CliRunner().invoke(command, ["compress", "a", "b", "c"])
+    assert (result.exit_code, result.stderr.count("pip install 'rcode-codec[formats]'")) == (0, 1)
+    assert (
+        "TIFF (lzw, predictor); uint16 5×45×53"
+        in CliRunner().invoke(command, ["info", "c.rcd"]).stdout
+    )

@@ -10,12 +10,11 @@ import numpy as np
 
 from rcode.encoder.files import dense
 from rcode.encoder.files.finds import Chunk, Deflated, Find, Member, Wrapper
-from rcode.encoder.files.inflating import DeflateStream, Inflater
+from rcode.encoder.files.inflating import Inflater
 from rcode.encoder.files.locating import locate
+from rcode.encoder.files.runs import DeflateRun, StreamCutter, lone_run
 from rcode.encoder.files.stores import Origin, Region, Spool, Store
-from rcode.encoder.packing import DeflatePieces, Unpacked
 from rcode.format.catalog import MAX_BLOCK_VALUES
-from rcode.format.transforms.layout.ranges import Ranges
 from rcode.format.transforms.layout.steps import MAX_HISTORY, StepKind
 
 BLOCK_BYTES = 2**24  # unpacked
@@ -27,27 +26,12 @@ MAX_WHOLE_PACKED_BYTES = 3 * 2**24
 MAX_EXPANSION = 2**12
 MAX_DEFLATE_NESTING = 3
 
-_LEAST_PIECE_BYTES = 2**14
-_AMPLE_BYTES = 2**17  # for a piece of any stream; a stream that ends so soon is not cut
-# A piece may end short of its goal by a match, or by a whole block where deflate only stores.
-_MATCH_BYTES, _STORED_BYTES = 2**9, 2**16
-
 
 class Excerpt(NamedTuple):
     """Some bytes, and the units in them by position from their start."""
 
     data: np.ndarray
     units: list["Unit"]
-
-
-class DeflateRun(NamedTuple):
-    """A whole stream, or a piece that is unpacked already, with the bytes that it was made from."""
-
-    spans: Ranges  # from the start of its unit
-    plain_start: int  # in the unit's excerpt
-    plain_size: int
-    writer: bytes
-    piece: tuple[Unpacked, bytes] | None = None
 
 
 class Inflated(NamedTuple):
@@ -228,7 +212,9 @@ def as_stream(chunk: Chunk, block_bytes: int) -> Deflated | None:
     inner = chunk._replace(start=0, stop=chunk.filtered_size, packing=None)
     if inner.grain > block_bytes and is_within_limits(chunk, 0):
         return None
-    return Deflated(chunk.start, chunk.stop, chunk.array.origin, Wrapper.ZLIB, None, [inner])
+    return Deflated(
+        chunk.start, chunk.stop, chunk.array.origin, Wrapper.ZLIB, inner.stop, None, [inner]
+    )
 
 
 def is_within_limits(chunk: Chunk, depth: int) -> bool:
@@ -240,93 +226,38 @@ def is_within_limits(chunk: Chunk, depth: int) -> bool:
 
 def _inflated(store: Store, find: Deflated, depth: int, block_bytes: int) -> Iterator[Inflated]:
     """The stream piece by piece, until it ends or turns out to be damaged."""
+
+    def look_into(plain: Store) -> Excerpter:
+        contents = find.contents or locate(Region(plain, origin=find.origin))
+        return Excerpter(plain, contents, depth, block_bytes)
+
+    if (run := lone_run(store, find, block_bytes)) and run.piece:
+        excerpter = look_into(Store(run.piece[0].plain.data))
+        if excerpter.border(0) >= run.plain_size:
+            yield _unit_of([run], excerpter.excerpt(0, run.plain_size), find.origin)
+            return
     inflater = Inflater(store, find)
     with contextlib.closing(Spool(inflater.read)) as plain:
-        contents = find.contents or locate(Region(plain, origin=find.origin))
-        excerpter, cutter = Excerpter(plain, contents, depth, block_bytes), _Cutter(inflater, plain)
+        excerpter, cutter = look_into(plain), StreamCutter(inflater, plain)
         allowance = MAX_WHOLE_BYTES
         while plain.read(done := cutter.plain_position, 1):
             border = excerpter.border(done)
-            start = min(
-                excerpter.resumption(done), max(done - MAX_HISTORY * cutter.is_in_stream, 0)
-            )
-            runs = cutter.runs(border, start)
-            if not runs:
+            history = MAX_HISTORY * cutter.is_in_stream
+            plain.release(start := min(excerpter.resumption(done), max(done - history, 0)))
+            if not (runs := cutter.runs(border, start)):
                 return
-            first, last = runs[0].spans[0][0], runs[-1].spans[-1][1]
-            data, units = excerpter.excerpt(start, cutter.plain_position)
-            weight = data.size + sum(unit.growth for unit in units)
-            allowance += MAX_EXPANSION * (last - first) - weight
+            unit = _unit_of(runs, excerpter.excerpt(start, cutter.plain_position), find.origin)
+            allowance += MAX_EXPANSION * (unit.stop - unit.start) - unit.growth
             if allowance < 0:
                 excerpter.abandon()
-                weight, units = data.size, []
-            runs = [
-                run._replace(spans=[(low - first, high - first) for low, high in run.spans])
-                for run in runs
-            ]
-            growth = max(weight - (last - first), 0)
-            yield Inflated(first, last, runs, Excerpt(data, units), find.origin, growth)
-            plain.release(
-                min(
-                    excerpter.resumption(cutter.plain_position),
-                    max(cutter.plain_position - MAX_HISTORY, 0),
-                )
-            )
+                unit = _unit_of(runs, unit.excerpt._replace(units=[]), find.origin)
+            yield unit
 
 
-class _Cutter:
-    """Takes deflate streams whole where it can, and otherwise in pieces."""
-
-    def __init__(self, inflater: Inflater, plain: Store) -> None:
-        self._inflater, self._plain = inflater, plain
-        self._pieces: DeflatePieces | None = None
-        self._position = self.plain_position = 0
-        self._has_failed = False
-
-    @property
-    def is_in_stream(self) -> bool:
-        return self._pieces is not None
-
-    def runs(self, goal: int, origin: int) -> list[DeflateRun]:
-        """Runs up to about `goal` in the plain bytes, with their places counted from `origin`."""
-        goal = max(goal, self.plain_position + _LEAST_PIECE_BYTES)
-        self._plain.read(goal + 2 * _AMPLE_BYTES, 1)  # so that a near end is known
-        streams, runs = self._inflater.streams, []
-        while streams and self.plain_position < goal and not self._has_failed:
-            stream = streams[0]
-            is_near_end = stream.plain_stop is not None and stream.plain_stop <= goal + _AMPLE_BYTES
-            if stream.plain_stop == self.plain_position:
-                streams.popleft()
-                self._pieces = None
-            elif is_near_end and not self._pieces:
-                runs.append(self._whole(streams.popleft(), origin))
-            elif run := self._piece(stream, goal + _AMPLE_BYTES * is_near_end, origin):
-                runs.append(run)
-        return runs
-
-    def _whole(self, stream: DeflateStream, origin: int) -> DeflateRun:
-        assert stream.stop is not None
-        assert stream.plain_stop is not None
-        spans = self._inflater.packed.ranges(stream.start, stream.stop)
-        start, self.plain_position = stream.plain_start, stream.plain_stop
-        return DeflateRun(spans, start - origin, stream.plain_stop - start, stream.writer)
-
-    def _piece(self, stream: DeflateStream, goal: int, origin: int) -> DeflateRun | None:
-        if not self._pieces:
-            self._pieces, self._position = DeflatePieces(), stream.start
-        overshoot = _STORED_BYTES if self._inflater.is_stored else _MATCH_BYTES
-        size = goal + overshoot - self.plain_position
-        stop = self._position + 2 * size + _AMPLE_BYTES
-        stop = min(stream.stop or self._inflater.position, stop)
-        packed = self._inflater.packed.read(self._position, stop - self._position)
-        piece = self._pieces.take(packed, size) or self._pieces.take(packed, size + _AMPLE_BYTES)
-        if piece is None or not piece.plain_sizes[0]:
-            self._has_failed = True
-            return None
-        packed_size, plain_size = int(piece.packed_sizes[0]), int(piece.plain_sizes[0])
-        spans = self._inflater.packed.ranges(self._position, self._position + packed_size)
-        made = piece, bytes(packed[:packed_size])
-        run = DeflateRun(spans, self.plain_position - origin, plain_size, stream.writer, made)
-        self._position += packed_size
-        self.plain_position += plain_size
-        return run
+def _unit_of(runs: list[DeflateRun], excerpt: Excerpt, origin: Origin) -> Inflated:
+    start, stop = runs[0].spans[0][0], runs[-1].spans[-1][1]
+    runs = [
+        run._replace(spans=[(low - start, high - start) for low, high in run.spans]) for run in runs
+    ]
+    weight = excerpt.data.size + sum(unit.growth for unit in excerpt.units)
+    return Inflated(start, stop, runs, excerpt, origin, max(weight - (stop - start), 0))

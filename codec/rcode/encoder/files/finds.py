@@ -134,6 +134,7 @@ class Deflated(NamedTuple):
     stop: int
     origin: Origin
     wrapper: Wrapper
+    plain_size: int = 0  # if a header claims one
     spans: Ranges | None = None
     contents: list[Chunk] | None = None
 

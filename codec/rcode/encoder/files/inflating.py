@@ -12,13 +12,15 @@ from typing import Any
 
 from rcode.encoder.files.finds import Deflated, Wrapper
 from rcode.encoder.files.stores import Spans, Store
+from rcode.format import wire
+from rcode.format.transforms.layout.steps import ZLIB_HEADER_BYTES, ZLIB_TRAILER_BYTES
 
 _FEED_BYTES = 2**16
 _MOST_IDLE_BYTES = 2**22  # that are read without any output
-_GZIP_MAGIC = b"\x1f\x8b\x08"
+GZIP_MAGIC = b"\x1f\x8b\x08"
 _GZIP_FIXED = struct.Struct("<3xB4x2sH")  # flags, marks of the writer, and the extra field's length
 _HAS_CRC, _HAS_EXTRA, _HAS_NAME, _HAS_COMMENT = 2, 4, 8, 16
-_TRAILER_BYTES = {Wrapper.NONE: 0, Wrapper.ZLIB: 4, Wrapper.GZIP: 8}
+TRAILER_BYTES = {Wrapper.NONE: 0, Wrapper.ZLIB: ZLIB_TRAILER_BYTES, Wrapper.GZIP: 8}
 
 
 @dataclass
@@ -36,9 +38,7 @@ class Inflater:
     """The plain bytes of one stream, or of all the members of a gzip file."""
 
     def __init__(self, store: Store, find: Deflated) -> None:
-        spans = find.spans or [(0, find.stop - find.start)]
-        clipped = [(find.start + low, min(find.start + high, find.stop)) for low, high in spans]
-        self.packed = Spans(store, [(low, high) for low, high in clipped if low < high])
+        self.packed = packed_bytes(store, find)
         self.streams: deque[DeflateStream] = deque()
         self.position = 0  # in the packed bytes
         self.damage = ""
@@ -69,7 +69,7 @@ class Inflater:
     def _inflate(self, size: int) -> bytes:
         data = self.packed.read(self.position, _FEED_BYTES)
         if not self._zlib:
-            if self.position and (self._wrapper != Wrapper.GZIP or data[:3] != _GZIP_MAGIC):
+            if self.position and (self._wrapper != Wrapper.GZIP or data[:3] != GZIP_MAGIC):
                 self._has_ended = True
                 return b""
             self._begin(data)
@@ -79,27 +79,33 @@ class Inflater:
         self._plain_size += len(plain)
         if self._zlib.eof:
             self._zlib = None
-            self._stream.stop = self.position - _TRAILER_BYTES[self._wrapper]
+            self._stream.stop = self.position - TRAILER_BYTES[self._wrapper]
             self._stream.plain_stop = self._plain_size
         elif not data and not plain:
             raise ValueError("it is cut short")
         return plain
 
-    def _begin(self, head: bytes | bytearray | memoryview) -> None:
-        if self._wrapper == Wrapper.GZIP:
-            length, writer = _gzip_header(head)
-        else:
-            length = 2 * (self._wrapper == Wrapper.ZLIB)
-            writer = bytes(head[:length])
+    def _begin(self, head: wire.Bytes) -> None:
+        length, writer = header_of(head, self._wrapper)
         self._stream = DeflateStream(self.position + length, self._plain_size, writer)
         self.streams.append(self._stream)
         self._zlib = zlib.decompressobj(self._wrapper.value)
 
 
-def _gzip_header(head: bytes | bytearray | memoryview) -> tuple[int, bytes]:
+def packed_bytes(store: Store, find: Deflated) -> Spans:
+    spans = find.spans or [(0, find.stop - find.start)]
+    clipped = [(find.start + low, min(find.start + high, find.stop)) for low, high in spans]
+    return Spans(store, [(low, high) for low, high in clipped if low < high])
+
+
+def header_of(head: wire.Bytes, wrapper: Wrapper) -> tuple[int, bytes]:
+    """The length of a stream's header, and what it tells of the writer."""
+    if wrapper != Wrapper.GZIP:
+        length = ZLIB_HEADER_BYTES * (wrapper == Wrapper.ZLIB)
+        return length, bytes(head[:length])
     flags, writer, extra = _GZIP_FIXED.unpack_from(head)
     length = _GZIP_FIXED.size + extra if flags & _HAS_EXTRA else _GZIP_FIXED.size - 2
     for flag in (_HAS_NAME, _HAS_COMMENT):
         if flags & flag:
-            length = bytes(head).index(b"\0", length) + 1
+            length = bytes(head[:_FEED_BYTES]).index(b"\0", length) + 1
     return length + (flags & _HAS_CRC), writer

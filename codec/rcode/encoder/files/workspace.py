@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from rcode.encoder.files.excerpts import DeflateRun, Inflated, Unit
+from rcode.encoder.files.excerpts import Inflated, Unit
 from rcode.encoder.files.finds import Chunk, Member
+from rcode.encoder.files.runs import DeflateRun
 from rcode.encoder.packing import Unpacked, unpack
 from rcode.errors import FormatError
 from rcode.format.packing import Packing
@@ -26,9 +27,9 @@ from rcode.format.transforms.layout.steps import (
     StepKind,
 )
 
-_LEAST_SHRINKING = (
-    0.98  # bytes that deflate shrank less than this, and that hold no array, are noise
-)
+# Bytes that deflate shrank less than this, and that hold no array, are noise.
+_LEAST_SHRINKING = 0.98
+_STEP_BYTES = 2**16  # are compared at once, within the cache
 
 
 class Workspace:
@@ -238,4 +239,9 @@ def _moved(unit: Unit, distance: int) -> Unit:
 
 
 def _are_equal(first: np.ndarray, second: np.ndarray) -> bool:
-    return np.array_equal(first.reshape(-1).view(np.uint8), second)
+    first = first.reshape(-1).view(np.uint8)
+    starts = range(0, max(first.size, second.size), _STEP_BYTES)
+    return all(
+        first[at : at + _STEP_BYTES].tobytes() == second[at : at + _STEP_BYTES].tobytes()
+        for at in starts
+    )

@@ -48,7 +48,7 @@ def locate_zip(region: Region) -> Iterator[Find]:
         elif entry.compress_type == zipfile.ZIP_STORED:
             yield Member(start, reached, origin)
         elif entry.compress_type == zipfile.ZIP_DEFLATED:
-            yield Deflated(start, reached, origin, Wrapper.NONE)
+            yield Deflated(start, reached, origin, Wrapper.NONE, entry.file_size)
         else:
             yield unread(origin, "a compression other than deflate", entry.file_size, start)
 

@@ -40,7 +40,7 @@ def locate(region: Region) -> Iterator[Find]:
             if is_interlaced:
                 contents[-1].array.interlacing = (height, width), (top, left, down, across)
     spans = _image_data(region)
-    yield Deflated(0, spans[-1][1], region.origin, Wrapper.ZLIB, spans, contents)
+    yield Deflated(0, spans[-1][1], region.origin, Wrapper.ZLIB, contents[-1].stop, spans, contents)
 
 
 def _image(origin: Origin, shape: tuple[int, int, int], bits: int, start: int) -> Chunk:
