@@ -96,7 +96,10 @@ def _ranked(
 ) -> dict[MixingPlan, float]:
     """The bytes that each plan would need, least first, to judge by about `size` values."""
     unbroken = _LEAST_PERIODS * _longest_period(likely)
-    box = sampling.box_for(indexes, size, _even_sides(indexes.shape, size), unbroken)
+    sides = _even_sides(indexes.shape, size)
+    if sides[-1] < unbroken:  # the other axes give way, or the sample would outgrow its budget
+        sides = (*_even_sides(indexes.shape[:-1], max(size // unbroken, 1)), sides[-1])
+    box = sampling.box_for(indexes, size, sides, unbroken)
     part = sampling.cut(indexes, box)
     if roles.size:  # a part has no symmetry
         roles = sampling.cut(roles, box)
