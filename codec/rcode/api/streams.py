@@ -44,7 +44,7 @@ def open(
     check_threads(threads)
     text_options = io.text_encoding(encoding) if form == "t" else None, errors, newline
     if action == "r":
-        reader: Any = _Reader(_RawReader(filename, threads, max_bytes))
+        reader: Any = _DecodingFile(_RawReader(filename, threads, max_bytes))
         return io.TextIOWrapper(reader, *text_options) if form == "t" else reader
     from rcode.api import appending, saving, stream_writer  # reading needs no encoder
 
@@ -55,7 +55,7 @@ def open(
     return writer
 
 
-class _Reader(io.BufferedIOBase):
+class _DecodingFile(io.BufferedIOBase):
     """No BufferedReader itself, which NumPy would read through its `fileno`, still compressed."""
 
     def __init__(self, raw: "_RawReader") -> None:

@@ -114,10 +114,10 @@ def advance(
     """
     state = load(states, lane, GROUP)
     state = size * view(view(state, np.uint32) >> SLOT_BITS, np.int32) + (state & SLOTS - 1) - start
-    hungry = (state >> WORD_BITS) == 0
-    mask = to_bits(hungry)
+    needs_word = (state >> WORD_BITS) == 0
+    mask = to_bits(needs_word)
     fresh = _shuffled(convert(load(words, at, GROUP), np.int32), _SPREAD, mask)
-    store(states, lane, where(hungry, (state << WORD_BITS) | fresh, state))
+    store(states, lane, where(needs_word, (state << WORD_BITS) | fresh, state))
     return at + count_ones(mask)
 
 

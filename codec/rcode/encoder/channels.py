@@ -15,7 +15,7 @@ from rcode.format.catalog import Coded, Encode
 from rcode.format.transforms import lattice, ranks
 from rcode.format.transforms.channels import Channels
 from rcode.format.transforms.lattice import Lattice, words_of
-from rcode.format.transforms.ranks import Palettes
+from rcode.format.transforms.ranks import ChannelPalettes
 
 LEAST_VALUES = 32  # of a channel
 
@@ -141,7 +141,7 @@ def write_ranks(axis: int, values: np.ndarray, encode_part: Encode) -> Coded | N
     zeros = _zeros(few)
     found = narrowed(found - zeros).reshape(channels.total, -1, channels.run).swapaxes(0, 1)
     words = _in_order(entries) if values.dtype.kind == "f" else words_of(entries)
-    palettes = Palettes(channels, words, starts + zeros.ravel())
+    palettes = ChannelPalettes(channels, words, starts + zeros.ravel())
     return ranks.write(palettes, np.ascontiguousarray(found).reshape(values.shape), encode_part)
 
 

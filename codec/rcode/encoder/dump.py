@@ -151,7 +151,7 @@ def _is_uniform(sample: np.ndarray) -> bool:
 def _has_runs_of_bits(sample: np.ndarray) -> bool:
     """Whether the bytes look like a packed image, whose worth only its neighbours show."""
     inked = sample[(sample != 0) & (sample != 255)]
-    edges = np.bitwise_count((inked ^ inked >> 1) & 0x7F)
+    edges = np.bitwise_count((inked ^ (inked >> 1)) & 0x7F)
     return bool(edges.sum() < MOST_EDGES * inked.size)
 
 

@@ -127,7 +127,7 @@ raised:
 """)
 
 
-class Entries(NamedTuple):
+class FilterEntries(NamedTuple):
     """The addresses of an `H5Z_set_local_func_t` and an `H5Z_func_t`."""
 
     set_local: int
@@ -144,7 +144,7 @@ def entries(
     hdf5: ctypes.PyDLL,
     set_local: Callable[[int, int, int], bool],
     run_filter: Callable[[int, bytes, bytes], Any],
-) -> Entries:
+) -> FilterEntries:
     """Entries that call two functions, and stay valid until the process ends.
 
     `set_local` takes three HDF5 identifiers and says whether it succeeded. `run_filter` takes the
@@ -169,7 +169,7 @@ def entries(
     machine = binding.Target.from_triple(module.triple).create_target_machine(opt=0, jit=True)
     engine = keep(binding.create_mcjit_compiler(module, machine))
     engine.finalize_object()
-    return Entries(*map(engine.get_function_address, Entries._fields))
+    return FilterEntries(*map(engine.get_function_address, FilterEntries._fields))
 
 
 def keep(value: Any) -> Any:

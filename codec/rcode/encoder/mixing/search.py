@@ -21,6 +21,7 @@ _MARGIN = 1.15  # a plan this much worse than the best is dropped
 # All trials of one round code this many times the block's values, or so many in a small block.
 _BUDGET_SHARE, _LEAST_BUDGET = 1.25, 2**14
 _LEAST_SAMPLE = 2**11
+_NARROW_TOP, _WIDE_SLOWNESS = 2**16, 3  # wider values take more decisions, and tell more
 _LEAST_PERIODS = 4  # in a sample
 _BYTE_TOP = 255
 
@@ -65,9 +66,12 @@ def encode_bytes(data: np.ndarray) -> Coded:
 
 
 def _best(likely: list[MixingPlan], indexes: np.ndarray, top: int, roles: np.ndarray) -> MixingPlan:
-    budget, tried = max(int(_BUDGET_SHARE * indexes.size), _LEAST_BUDGET), 0
+    slowness = _WIDE_SLOWNESS if top > _NARROW_TOP else 1
+    budget, tried = max(int(_BUDGET_SHARE * indexes.size), _LEAST_BUDGET // slowness), 0
     for least, share, survivors in _ROUNDS:
-        needed = min(max(_LEAST_SAMPLE, _LEAST_PERIODS * _longest_period(likely)), indexes.size)
+        needed = min(
+            max(_LEAST_SAMPLE // slowness, _LEAST_PERIODS * _longest_period(likely)), indexes.size
+        )
         affordable = max(budget // needed, 2)
         # Where there are too many to try each, a recipe's first layout speaks for its others.
         firsts = {plan.recipe: plan for plan in reversed(likely)}

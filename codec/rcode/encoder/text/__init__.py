@@ -6,7 +6,7 @@ import numpy as np
 
 from rcode.encoder import strings
 from rcode.encoder.choice import Settings
-from rcode.encoder.text.dialect import Dialect
+from rcode.encoder.text.dialect import TextDialect
 from rcode.encoder.text.sniffing import guess
 from rcode.format.catalog import Coded
 from rcode.format.transforms import table
@@ -36,8 +36,8 @@ def encode(data: np.ndarray, settings: Settings) -> Coded | None:
 
 def _encode(
     data: np.ndarray,
-    dialect: Dialect,
-    sample: tuple[np.ndarray, Dialect],
+    dialect: TextDialect,
+    sample: tuple[np.ndarray, TextDialect],
     terminator: int,
     settings: Settings,
 ) -> Coded | None:
@@ -46,6 +46,6 @@ def _encode(
     scan = survey.surveyed_scan(data, dialect, sample)
     if not cells.scan_text(scan, dialect.by_column):
         return None
-    planner = plan.Planner(scan, dialect, terminator, settings)
+    planner = plan.TablePlanner(scan, dialect, terminator, settings)
     encode_bytes = partial(strings.encode, terminator=terminator, level=settings.level)
     return table.write(planner.plan, planner.residuals, data, encode_bytes)

@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.encoder.text import times
-from rcode.encoder.text.dialect import FIELD, FIRST_COLUMN_FIELD, LINE_FIELD, WIDE, Dialect, Syntax
+from rcode.encoder.text.dialect import (
+    FIELD,
+    FIRST_COLUMN_FIELD,
+    LINE_FIELD,
+    WIDE,
+    Syntax,
+    TextDialect,
+)
 
 TYPED_LINES = 12  # of the sample, whose cells are looked at
 MAX_COLUMNS = 256  # the columns beyond are taken to be like the last of these
@@ -62,7 +69,7 @@ def sampled_rows(cells: list[list[bytes]], counts: list[int]) -> SampledRows:
 
 def arrangements(
     syntax: Syntax, newline: bytes, rows: SampledRows, for_family: bool
-) -> list[Dialect]:
+) -> list[TextDialect]:
     """Each column on its own, a run of like columns together, or both for a trial."""
     apart = with_fields(syntax, newline, rows, range(0))
     if _lists_entries(rows):
@@ -122,7 +129,7 @@ def _count_labels(columns: list[tuple[bytes, ...]]) -> int:
     return 0
 
 
-def with_fields(syntax: Syntax, newline: bytes, rows: SampledRows, run: range) -> Dialect:
+def with_fields(syntax: Syntax, newline: bytes, rows: SampledRows, run: range) -> TextDialect:
     """The columns in `run` share a field."""
     typed = len(rows.kinds)
     is_open = not rows.width and not run and syntax.separator == ord(" ")  # a log's message
@@ -141,7 +148,7 @@ def with_fields(syntax: Syntax, newline: bytes, rows: SampledRows, run: range) -
             field["time_pattern"][: len(pattern)] = list(pattern)
     widths = np.ones(len(firsts), np.int64)
     if not run:
-        return Dialect(syntax, newline, fields, FIRST_COLUMN_FIELD + np.arange(len(firsts)))
+        return TextDialect(syntax, newline, fields, FIRST_COLUMN_FIELD + np.arange(len(firsts)))
 
     shared = FIRST_COLUMN_FIELD + run.start
     width = widths[run.start] = len(run)
@@ -151,4 +158,4 @@ def with_fields(syntax: Syntax, newline: bytes, rows: SampledRows, run: range) -
     fields["is_matrix"][shared] = fields["has_runs"][shared] = is_matrix
     fields["last_column"][shared] = _UNLIMITED if run.stop == typed else run.stop - 1
     by_column = np.repeat(FIRST_COLUMN_FIELD + np.arange(len(firsts)), widths)
-    return Dialect(syntax, newline, fields, by_column, shared, width if rows.width else None)
+    return TextDialect(syntax, newline, fields, by_column, shared, width if rows.width else None)

@@ -41,7 +41,7 @@ class Syntax(NamedTuple):
     surveying: bool = False
 
 
-class Dialect(NamedTuple):
+class TextDialect(NamedTuple):
     """`shared` is the field of a run of like columns, and `width` their number if it is fixed."""
 
     syntax: Syntax

@@ -17,7 +17,7 @@ from rcode.format.transforms.table.header import CODED
 WRAPPED_COLUMNS = 128  # up to here, lines may be the pieces of longer rows
 
 
-def streams_of(scan: Scan, dialect: d.Dialect) -> list[int]:
+def streams_of(scan: Scan, dialect: d.TextDialect) -> list[int]:
     """The stream of the matrix, or those of its entries' indices and values."""
     fields, shared, found = scan.fields, dialect.shared, []
     if dialect.lists_entries:
@@ -30,7 +30,7 @@ def streams_of(scan: Scan, dialect: d.Dialect) -> list[int]:
 
 def encode(
     scan: Scan,
-    dialect: d.Dialect,
+    dialect: d.TextDialect,
     streams: np.ndarray,
     columns: dict[int, np.ndarray],
     settings: Settings,
@@ -60,7 +60,7 @@ def array_part(stream: int, matrix: np.ndarray, settings: Settings) -> StreamPar
     return StreamPart(table.ARRAY, (stream,), (height, width), coded)
 
 
-def _as_rows(values: np.ndarray, dialect: d.Dialect, settings: Settings) -> np.ndarray:
+def _as_rows(values: np.ndarray, dialect: d.TextDialect, settings: Settings) -> np.ndarray:
     width = dialect.width or 1
     is_alone = dialect.shared == d.FIRST_COLUMN_FIELD == dialect.by_column[-1]
     if is_alone and width <= WRAPPED_COLUMNS and not settings.named:

@@ -30,10 +30,12 @@ RECENCY_GAIN = 0.8  # contexts predict an entry's own number better than its age
 LEAST_WORD_BYTES = 2**11  # fewer share a model with the next stream's words
 
 
-class Planner:
+class TablePlanner:
     """`plan` and `residuals` are what the writer needs."""
 
-    def __init__(self, scan: Scan, dialect: d.Dialect, terminator: int, settings: Settings) -> None:
+    def __init__(
+        self, scan: Scan, dialect: d.TextDialect, terminator: int, settings: Settings
+    ) -> None:
         self._scan, self._settings = scan, settings
         self._tokens, size = int(scan.totals["tokens"][0]), scan.totals["streams"][0]
         slots = np.zeros(size, np.int64)

@@ -17,7 +17,7 @@ from rcode.encoder.text.columns import (
     sampled_rows,
     with_fields,
 )
-from rcode.encoder.text.dialect import WIDE, Dialect, Syntax
+from rcode.encoder.text.dialect import WIDE, Syntax, TextDialect
 
 STRETCHES, STRETCH_LINES = 4, 12
 LINE_BYTES = 2**12  # of a line, whose cells are looked at
@@ -34,7 +34,7 @@ _DIGIT_STRING = re.compile(rb"[01]{8,}|\d{32,}")
 _TOKEN = re.compile(rb"\S+")
 
 
-def guess(text: bytes, for_family: bool) -> list[Dialect]:
+def guess(text: bytes, for_family: bool) -> list[TextDialect]:
     """The dialects that are worth a trial, if any. A family gets the largest run of numbers."""
     middle = text[len(text) // 2 :][: 16 * LINE_BYTES]
     newline = b"\r" if b"\n" not in middle and b"\r" in middle else b"\n"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rcode.encoder.text import cells, tokens
-from rcode.encoder.text.dialect import FIRST_COLUMN_FIELD, LINE_FIELD, WIDE, Dialect
+from rcode.encoder.text.dialect import FIRST_COLUMN_FIELD, LINE_FIELD, WIDE, TextDialect
 from rcode.encoder.text.tokens import MAX_DIGITS, Scan
 
 LEAST_SAMPLE_BYTES = 2**16
@@ -20,7 +20,7 @@ _WASTE = np.where(_SPARE < 0, 4, _SPARE * np.where(np.arange(MAX_DIGITS + 2), 4,
 _WASTE_UNIT = 4
 
 
-def sample_of(text: bytes, dialect: Dialect) -> tuple[np.ndarray, Dialect]:
+def sample_of(text: bytes, dialect: TextDialect) -> tuple[np.ndarray, TextDialect]:
     """The header and some stretches of whole lines, with the dialect that reads them."""
     syntax, newline = dialect.syntax, dialect.newline
     size = max(LEAST_SAMPLE_BYTES, int(SAMPLED_SHARE * len(text)))
@@ -36,7 +36,9 @@ def sample_of(text: bytes, dialect: Dialect) -> tuple[np.ndarray, Dialect]:
     return np.frombuffer(b"".join(pieces), np.uint8), dialect._replace(syntax=syntax)
 
 
-def surveyed_scan(text: np.ndarray, dialect: Dialect, sample: tuple[np.ndarray, Dialect]) -> Scan:
+def surveyed_scan(
+    text: np.ndarray, dialect: TextDialect, sample: tuple[np.ndarray, TextDialect]
+) -> Scan:
     """A scan of `text` that is ready to run."""
     sampled, sample_dialect = sample
     survey = sample_dialect._replace(syntax=sample_dialect.syntax._replace(surveying=True))

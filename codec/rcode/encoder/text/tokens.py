@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from rcode.encoder.text.dialect import FIELD, SLOTS, Dialect, Syntax
+from rcode.encoder.text.dialect import FIELD, SLOTS, Syntax, TextDialect
 from rcode.format.transforms.table import templates as t
 from rcode.kernels import jit
 from rcode.kernels.vector import load_scalar_as, store
@@ -41,7 +41,7 @@ class Scan(NamedTuple):
     decimals: np.ndarray  # counts of each stream's numbers by their decimals, in two forms
 
 
-def new_scan(text: np.ndarray, dialect: Dialect, keys: np.ndarray | None = None) -> Scan:
+def new_scan(text: np.ndarray, dialect: TextDialect, keys: np.ndarray | None = None) -> Scan:
     """Most of this memory is never touched."""
     fields = np.zeros(dialect.fields.size + KEY_FIELDS * dialect.fields["keyed"].any(), FIELD)
     fields[: dialect.fields.size] = dialect.fields

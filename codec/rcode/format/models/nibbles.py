@@ -36,7 +36,7 @@ _LANES = np.arange(SYMBOLS, dtype=np.int32)
 _VARIETY = np.array([0, 1, 2, 3, 4, 4, 5, 5, 5, 6, 6, 6, 6, 7, 7, 7, 7], np.uint8)
 
 
-class Mixer(NamedTuple):
+class NibbleMixer(NamedTuple):
     """`counts` has a power of two of slots, with a byte for each symbol."""
 
     counts: np.ndarray
@@ -44,13 +44,13 @@ class Mixer(NamedTuple):
     buffer: np.ndarray  # the range coder's
 
 
-def new_mixer(slot_bits: int, sets: int, stream: Stream) -> Mixer:
+def new_mixer(slot_bits: int, sets: int, stream: Stream) -> NibbleMixer:
     weights = np.full(sets * SET_WEIGHTS, _FIRST_WEIGHT, np.float32)
-    return Mixer(np.zeros(SYMBOLS << slot_bits, np.uint8), weights, stream.buffer)
+    return NibbleMixer(np.zeros(SYMBOLS << slot_bits, np.uint8), weights, stream.buffer)
 
 
 @inline
-def is_at_end(coder: Coder, mixer: Mixer) -> bool:
+def is_at_end(coder: Coder, mixer: NibbleMixer) -> bool:
     """Whether a reader has passed its bytes, or a writer has no room for one more value."""
     margin = serial.WINDOW_BYTES if coder.decoding else -MAX_VALUE_BYTES
     return coder.position > mixer.buffer.size + margin
@@ -77,7 +77,7 @@ def learning_rate(coded: int) -> float:
 
 
 @inline
-def _look_up(mixer: Mixer, slot: int, weights: int) -> tuple[int, Vector, Vector, int]:
+def _look_up(mixer: NibbleMixer, slot: int, weights: int) -> tuple[int, Vector, Vector, int]:
     """A slot's place, its counts, their logarithms, and its weight's place."""
     place = (slot * SYMBOLS) & (mixer.counts.size - 1)
     counts = v.load(mixer.counts, place, SYMBOLS)
@@ -88,7 +88,7 @@ def _look_up(mixer: Mixer, slot: int, weights: int) -> tuple[int, Vector, Vector
 
 
 @inline
-def _count(mixer: Mixer, found: tuple[int, Vector, Vector, int], chosen: Vector) -> None:
+def _count(mixer: NibbleMixer, found: tuple[int, Vector, Vector, int], chosen: Vector) -> None:
     counts = found[1]
     if v.rarely(v.to_bits(counts == 255) != 0):
         counts = counts - (counts >> 2)
@@ -96,7 +96,7 @@ def _count(mixer: Mixer, found: tuple[int, Vector, Vector, int], chosen: Vector)
 
 
 @inline
-def _learn(mixer: Mixer, found: tuple[int, Vector, Vector, int], errors: Vector) -> None:
+def _learn(mixer: NibbleMixer, found: tuple[int, Vector, Vector, int], errors: Vector) -> None:
     weight = mixer.weights[found[3]] + v.total(found[2] * errors)
     mixer.weights[found[3]] = min(max(weight, _LEAST_WEIGHT), _MOST_WEIGHT)
 
@@ -104,7 +104,7 @@ def _learn(mixer: Mixer, found: tuple[int, Vector, Vector, int], errors: Vector)
 @inline
 def code(
     coder: Coder,
-    mixer: Mixer,
+    mixer: NibbleMixer,
     symbol: int,
     slots: tuple[int, int, int, int],
     weight_set: int,

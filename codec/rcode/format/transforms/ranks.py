@@ -11,13 +11,13 @@ from rcode.format.transforms.channels import Channels
 from rcode.format.transforms.lattice import words_of
 
 
-class Palettes(NamedTuple):
+class ChannelPalettes(NamedTuple):
     channels: Channels
     entries: np.ndarray  # of every channel in turn, as words
     origins: np.ndarray  # for each channel, the entry that rank 0 stands for
 
 
-def write(palettes: Palettes, ranks: np.ndarray, encode_part: Encode) -> Coded:
+def write(palettes: ChannelPalettes, ranks: np.ndarray, encode_part: Encode) -> Coded:
     channels, entries, origins = palettes
     written = [
         wire.varint(*channels, entries.size - 1),

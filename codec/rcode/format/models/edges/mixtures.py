@@ -99,6 +99,6 @@ def write_listed(
         mixtures.states[np.uint64(even)] = _EVEN | _COUNT
         interval, _ = code(mixtures, interval, decision >> 1, (decision & 1) != 0, trace)
         if trace is not None:  # noqa: SIM102, since Numba prunes only the plain test
-            if decision >> 1 == even:
+            if (decision >> 1) == even:
                 trace[0], trace[-1] = trace[0] - 1, trace[-1] + 1
     return interval

@@ -25,7 +25,7 @@ _SLOPE = 1.4  # of a logistic whose mean absolute deviation is 1
 class Experts(NamedTuple):
     sources: np.ndarray  # an octet of means and one of spreads
     shapes: np.ndarray
-    mean: int  # the signals of the first expert, which guide the ladder
+    mean: int  # the signals of the first expert, which guide the binarization
     spread: int
 
 

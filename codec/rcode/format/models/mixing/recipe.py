@@ -115,7 +115,7 @@ class Recipe(NamedTuple):
     matches: list[tuple[int, int]]  # the changes that each hashes, and whether the column too
 
 
-class _Syntax(NamedTuple):
+class _LineSyntax(NamedTuple):
     """What follows a line's verb and name."""
 
     most: int  # of its number
@@ -123,16 +123,16 @@ class _Syntax(NamedTuple):
 
 
 _SYNTAX = {
-    "mean": _Syntax(_NUMBER_LIMIT, "pp"),
-    "total": _Syntax(_NUMBER_LIMIT, "pp"),
-    "rowtotal": _Syntax(_NUMBER_LIMIT, "pp"),
-    "ratio": _Syntax(_NUMBER_LIMIT, "nnn"),
-    "noise": _Syntax(_NUMBER_LIMIT, "n"),
-    "fit": _Syntax(_NUMBER_LIMIT, "nn[np]{1,31}"),
-    "tap": _Syntax(31, "p"),
-    "level": _Syntax(128, "[np]"),
-    "gap": _Syntax(128, "[np]"),
-    "expert": _Syntax(_NUMBER_LIMIT, "[np][np]"),
+    "mean": _LineSyntax(_NUMBER_LIMIT, "pp"),
+    "total": _LineSyntax(_NUMBER_LIMIT, "pp"),
+    "rowtotal": _LineSyntax(_NUMBER_LIMIT, "pp"),
+    "ratio": _LineSyntax(_NUMBER_LIMIT, "nnn"),
+    "noise": _LineSyntax(_NUMBER_LIMIT, "n"),
+    "fit": _LineSyntax(_NUMBER_LIMIT, "nn[np]{1,31}"),
+    "tap": _LineSyntax(31, "p"),
+    "level": _LineSyntax(128, "[np]"),
+    "gap": _LineSyntax(128, "[np]"),
+    "expert": _LineSyntax(_NUMBER_LIMIT, "[np][np]"),
 }
 _NUMBER = re.compile(r"\d{1,7}(\.\d{1,7})?")
 _SOURCE = re.compile(r"(\w+)(?:@(-?\d{1,7}(?:,-?\d{1,7}){0,2}))?")

@@ -9,7 +9,7 @@ from rcode.coders.serial import Coder
 from rcode.coders.stream import MAX_VALUE_BYTES, Stream
 from rcode.format import wire
 from rcode.format.models import nibbles
-from rcode.format.models.nibbles import SYMBOLS, Mixer, hashed, is_at_end, learning_rate
+from rcode.format.models.nibbles import SYMBOLS, NibbleMixer, hashed, is_at_end, learning_rate
 from rcode.format.models.strings.plan import StringsPlan
 from rcode.kernels import jit
 from rcode.kernels.vector import either
@@ -61,7 +61,7 @@ def _paths(alphabet: bytes) -> _Alphabet:
 @jit.kernel
 def _code(
     coder: Coder,
-    mixer: Mixer,
+    mixer: NibbleMixer,
     alphabet: _Alphabet,
     masks: np.ndarray,
     terminator: int,
@@ -80,7 +80,7 @@ def _code(
         state = SYMBOLS**2 * (1 + match_class * (_MISSES + 1) + misses)
         rate, node, path = learning_rate(index >> 1), int64(0), int64(0)
         for shift in (4, 0):
-            agrees = (node == 0) | (node - 1 == expected >> 4)
+            agrees = (node == 0) | (node - 1 == (expected >> 4))
             hint = either(shift > 0, expected >> 4, SYMBOLS + (expected & 15))
             slots = either(agrees, state + hint, node), low + node, middle + node, high + node
             weight_set = 2 * either(agrees, match_class, 0) + (node > 0)

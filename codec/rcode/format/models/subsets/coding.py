@@ -49,7 +49,7 @@ def _laws() -> tuple[np.ndarray, np.ndarray]:
     sizes = []
     for rate in range(_RATES):
         octave, step = divmod(rate + _STEPS_AN_OCTAVE - 1, _STEPS_AN_OCTAVE)
-        one, whole = 2 * _STEPS_AN_OCTAVE - 1 - step, 2 * _STEPS_AN_OCTAVE << octave
+        one, whole = 2 * _STEPS_AN_OCTAVE - 1 - step, (2 * _STEPS_AN_OCTAVE) << octave
         chances = (one**ones * (whole - one) ** (WORD - ones) for ones in range(WORD + 1))
         sizes.append([max((_SLOTS - 2**WORD) * chance // whole**WORD, 1) for chance in chances])
         spare = _SLOTS - sum(size * count for size, count in zip(sizes[-1], _SUBSETS, strict=True))
@@ -163,7 +163,7 @@ def _encode(bits: np.ndarray, width: int, line: int, flips: int) -> tuple[np.nda
     state, end = np.uint64(0), stream.size
     for step in range(filled - 1, -1, -1):
         slots = np.uint64(intervals[np.uint64(step), 1])
-        is_full = state >= slots << np.uint64(63 - _SLOT_BITS)
+        is_full = state >= (slots << np.uint64(63 - _SLOT_BITS))
         store(stream, end - 4, np.uint32(state))
         state, end = state >> np.uint64(32 * is_full), end - 4 * int(is_full)
         quotient = state // slots

@@ -30,7 +30,7 @@ TRACES: ContextVar[list[segments.SegmentTrace] | None] = ContextVar("traces", de
 EncodeSegments = Callable[[np.ndarray, np.ndarray], bytes]
 
 
-class _Tiles(NamedTuple):
+class _WalkTiles(NamedTuple):
     """Rows and then columns are numbered in one range, as are their classes."""
 
     classes: np.ndarray  # of each row, then of each column
@@ -40,9 +40,9 @@ class _Tiles(NamedTuple):
     starts: np.ndarray  # for each row and column: where its entries begin, or next go
 
 
-def _tiles(classes: np.ndarray, height: int) -> _Tiles:
+def _tiles(classes: np.ndarray, height: int) -> _WalkTiles:
     members, starts = np.empty(classes.size, np.uint32), np.zeros(classes.size + 1, np.uint32)
-    return _Tiles(classes, height, members, np.zeros(2 * CLASSES + 2, np.int64), starts)
+    return _WalkTiles(classes, height, members, np.zeros(2 * CLASSES + 2, np.int64), starts)
 
 
 def write(
@@ -93,7 +93,7 @@ def read(reader: wire.Reader, width: int, out: Rows) -> None:
 
 
 @helper
-def _sort_by_class(tiles: _Tiles) -> None:
+def _sort_by_class(tiles: _WalkTiles) -> None:
     classes, bounds = tiles.classes, tiles.bounds
     for member in range(classes.size):
         bounds[np.uint64(classes[member] + CLASSES * (member >= tiles.height) + 2)] += 1
@@ -106,7 +106,7 @@ def _sort_by_class(tiles: _Tiles) -> None:
 
 
 @inline
-def _size(tiles: _Tiles, number: int) -> int:
+def _size(tiles: _WalkTiles, number: int) -> int:
     return tiles.bounds[number + 1] - tiles.bounds[number]
 
 
@@ -130,7 +130,7 @@ def _counts_to_starts(starts: np.ndarray, first: int, stop: int) -> None:
 
 @kernel
 def _gather(
-    tiles: _Tiles,
+    tiles: _WalkTiles,
     rows: Rows,
     places: np.ndarray,
     cursors: np.ndarray,
@@ -194,7 +194,7 @@ def _gather(
 
 @kernel
 def _scatter(
-    tiles: _Tiles, sizes: np.ndarray, coded: np.ndarray, records: np.ndarray, out: Rows
+    tiles: _WalkTiles, sizes: np.ndarray, coded: np.ndarray, records: np.ndarray, out: Rows
 ) -> bool:
     """Find each entry's cell; then two counting sorts, by column and by row, undo the walk.
 

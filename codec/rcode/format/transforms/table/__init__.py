@@ -188,7 +188,7 @@ def _render(
     pool = np.concatenate([code, *plan.words, np.zeros(2 * render.PADDING, np.uint8)])
     word_ends = np.flatnonzero(pool[code.size : -2 * render.PADDING] == plan.terminator)
     starts = np.r_[np.cumsum([0, *map(len, plan.templates)]), code.size + 1 + word_ends]
-    entries = render.Entries(pool, starts, len(plan.templates))
+    entries = render.ColumnEntries(pool, starts, len(plan.templates))
 
     out = np.empty(size + render.SPARE_BYTES, np.uint8)
     history = new_history(streams.size)

@@ -6,7 +6,7 @@ import numpy as np
 from numba import int64, uint64
 
 from rcode.coders.serial import Coder
-from rcode.format.models.nibbles import Mixer, is_at_end, wrapped
+from rcode.format.models.nibbles import NibbleMixer, is_at_end, wrapped
 from rcode.format.transforms.table import spelling
 from rcode.format.transforms.table import templates as t
 from rcode.format.transforms.table.header import CODED, CONSTANT, MATRIX
@@ -19,7 +19,7 @@ PADDING = 16  # zeros behind the entries, which end any template that runs into 
 _STEPS_A_BYTE, _SPARE_STEPS = 8, 64  # instructions may print nothing, so their number is limited
 
 
-class Entries(NamedTuple):
+class ColumnEntries(NamedTuple):
     """Templates, and then words with a terminator each. Entry n is at `starts[n]` in `pool`."""
 
     pool: np.ndarray
@@ -30,10 +30,10 @@ class Entries(NamedTuple):
 @jit.kernel
 def render(
     coder: Coder,
-    mixer: Mixer,
+    mixer: NibbleMixer,
     history: History,
     streams: np.ndarray,
-    entries: Entries,
+    entries: ColumnEntries,
     residuals: np.ndarray,
     out: np.ndarray,
 ) -> tuple[Coder, bool]:
@@ -45,10 +45,10 @@ def render(
 @jit.helper
 def _run(
     coder: Coder,
-    mixer: Mixer,
+    mixer: NibbleMixer,
     history: History,
     streams: np.ndarray,
-    entries: Entries,
+    entries: ColumnEntries,
     residuals: np.ndarray,
     out: np.ndarray,
     styles: np.ndarray,

@@ -8,7 +8,7 @@ from numba import int64, uint64
 from rcode.coders import serial
 from rcode.coders.serial import Coder
 from rcode.format.models import nibbles
-from rcode.format.models.nibbles import Mixer, hashed, learning_rate, wrapped
+from rcode.format.models.nibbles import NibbleMixer, hashed, learning_rate, wrapped
 from rcode.format.transforms.table.header import (
     ABOVE,
     CODED,
@@ -95,7 +95,7 @@ def _at(contexts: tuple[int, int, int, int], node: int) -> tuple[int, int, int, 
 
 @jit.inline
 def _code_residual(
-    coder: Coder, mixer: Mixer, history: History, stream: Any, number: int, residual: int
+    coder: Coder, mixer: NibbleMixer, history: History, stream: Any, number: int, residual: int
 ) -> tuple[Coder, int]:
     """A first symbol and hexadecimal digits, of which `depth` significant ones are modelled."""
     contexts = (
@@ -144,7 +144,7 @@ def _code_residual(
 
 @jit.inline
 def take(
-    coder: Coder, mixer: Mixer, history: History, stream: Any, number: int, residual: int
+    coder: Coder, mixer: NibbleMixer, history: History, stream: Any, number: int, residual: int
 ) -> tuple[Coder, int]:
     """The next value of a coded stream or a series. A reader decodes its own `residual`."""
     place = recall(history, number)
