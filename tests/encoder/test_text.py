@@ -207,6 +207,12 @@ def test_a_column_that_follows_from_others_costs_next_to_nothing():
     assert size(joined(*columns, *implied)) < size(joined(*columns)) + 200
 
 
+def test_rows_that_come_back_much_later_cost_little():
+    rows = joined(RNG.choice(WORDS, 6000), *RNG.integers(300, size=(2, 6000))).splitlines()
+    melted = b"".join(b"%b,%c\n" % (row, name) for name in b"abcdefgh" for row in rows)
+    assert size(melted) < 1.15 * size(b"\n".join(rows))
+
+
 def test_fields_inside_cells_are_columns():
     data, arrays = variants()
     assert size(data) < 1.12 * array_size(*arrays) + 400

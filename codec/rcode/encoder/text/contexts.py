@@ -12,6 +12,7 @@ from rcode.kernels.vector import highest_one
 BIT = 2**23  # costs are in these units
 _ONE = 127 * BIT
 _TOKEN_BITS = 3  # of a wide number, that estimates tell apart
+_KEY_SAMPLING = 32
 _FEW = 32  # different values; a context with more is also tried rounded
 _PRIOR = np.float32(3)  # how many observations it takes for a context to count half
 _DOUBT = np.float32(0.25)  # the mixer can ignore a context where it fails
@@ -147,3 +148,17 @@ def choose_contexts(
         for index in range(size):
             mixed[index] += odds[best, index]
     return chosen, gains
+
+
+@jit.kernel
+def share_foretold(residuals: np.ndarray, followers: np.ndarray) -> float:
+    """How often a change is what followed the same two residuals before, however long ago."""
+    tried = foretold = 0
+    for index in range(2, residuals.size):
+        key, residual = hashed(residuals[index - 2], residuals[index - 1]), residuals[index]
+        # The key decides what is sampled, so that all copies of a stretch are sampled alike.
+        if key % _KEY_SAMPLING == 0 and residual and residual != residuals[index - 1]:
+            place = (key // _KEY_SAMPLING) & (followers.size - 1)
+            tried, foretold = tried + 1, foretold + (followers[place] == residual)
+            followers[place] = residual
+    return foretold / (tried + _KEY_SAMPLING)

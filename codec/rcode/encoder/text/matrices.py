@@ -47,11 +47,16 @@ def encode(
             streams["spare"][last] = scan.fields["streams"][dialect.shared, d.WORD_SLOT]
         return [array_part(last, _as_rows(narrowed(values), dialect, settings), settings)]
 
-    is_even = len(set(map(len, columns.values()))) == 1 < len(columns)
-    if is_even and (part := _entries_part(columns, settings)):
+    numbers, sizes = list(columns), list(map(len, columns.values()))
+    # If some values are missing, the indices alone are a matrix.
+    listed = sizes.count(sizes[0]) if sizes[:1] == sizes[1:2] else 0
+    entries = {number: columns[number] for number in numbers[:listed]}
+    part = _entries_part(entries, settings) if listed else None
+    if part and listed == len(numbers):
         return [part]
-    streams["source"][list(columns)[:-1]] = CODED
-    return [array_part(last, values[:, None], settings)]
+    if not part:
+        streams["source"][numbers[:-1]] = CODED
+    return [*filter(None, [part]), array_part(last, values[:, None], settings)]
 
 
 def array_part(stream: int, matrix: np.ndarray, settings: Settings) -> StreamPart:

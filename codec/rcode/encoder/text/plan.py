@@ -22,6 +22,7 @@ LEAST_SERIES_SHARE = 0.01  # its bytes over the text's; less does not pay for a 
 MOST_SERIES = 64
 SERIES_SLACK = 1.08  # a series is quicker to code, and the estimate that it must beat is rough
 TRIAL_VALUES, HEADER_BYTES = 2**13, 48
+REPEAT_GAIN = 0.7  # of an estimate that knows of no repeats
 LONG_STREAM = 2**15  # values
 SPEED_SHARE = 0.005  # of the estimated size, that the default level gives for speed
 MOST_RANKED = 64  # entries of a stream; more are numbered as they appear
@@ -62,10 +63,13 @@ class TablePlanner:
             number: prediction.choose_coding(streams, number, samples, self.residuals)
             for number in np.flatnonzero(streams["source"] == CODED).tolist()
         }
-        self._choose_series(estimates, counts)
+        repeats = prediction.follow_repeats(streams, estimates, self.residuals)
+        self._choose_series(estimates, counts, repeats)
 
         bits = int(counts[streams["source"] == CODED].sum()).bit_length()
         slot_bits = min(max(bits + 1, 12), 12 + bits // 4)  # more gain little, and miss the cache
+        if repeats:
+            slot_bits = min(bits + 2, table.MAX_SLOT_BITS)
         self.plan = TablePlan(streams, templates, words, terminator, self._parts, slot_bits)
 
     def _own(self, number: int) -> np.ndarray:
@@ -144,7 +148,9 @@ class TablePlanner:
         own[:] = np.argsort(order)[ranks]
         return entries[order]
 
-    def _choose_series(self, estimates: dict[int, Estimate], counts: np.ndarray) -> None:
+    def _choose_series(
+        self, estimates: dict[int, Estimate], counts: np.ndarray, repeats: bool
+    ) -> None:
         """The models of arrays know trends and periods, but nothing of the other streams.
 
         They are also far quicker, so long streams go to them if that costs few bits.
@@ -157,13 +163,16 @@ class TablePlanner:
             bits, _, stands_alone = estimates[number]
             if counts[number] < least_count or self._streams["escapes"][number]:
                 continue
+            if repeats:
+                self._try_series(number, REPEAT_GAIN * bits, on_sample=False)
+                continue
             is_long = counts[number] >= LONG_STREAM and losses[number] < spare_bits
             if is_long or (stands_alone and bits >= LEAST_SERIES_SHARE * text_bits):
                 allowed = SERIES_SLACK * bits if stands_alone else bits
                 spent = self._try_series(number, allowed + is_long * spare_bits)
                 spare_bits -= max(spent - allowed, 0)
 
-    def _try_series(self, number: int, most_bits: float) -> int:
+    def _try_series(self, number: int, most_bits: float, on_sample: bool = True) -> int:
         """Returns the bits of its part, or 0 if it needs too many."""
         stream, own = self._streams[number], self._own(number)
         values, cleared = own, ["digits", "depth", *h.CONTEXTS]
@@ -171,7 +180,7 @@ class TablePlanner:
             values = own * (stream["step"] + 1) + stream["offset"]
             values = np.cumsum(values) if stream["base"] else values
             cleared += "step", "offset", "base"
-        if values.size >= LONG_STREAM:
+        if on_sample and values.size >= LONG_STREAM:
             trial = sampling.stretches(values, 1, TRIAL_VALUES)[0]
             bits = 8 * (integers.trial_size(trial) - HEADER_BYTES)
             if bits * values.size > most_bits * trial.size:

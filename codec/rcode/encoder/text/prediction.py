@@ -12,13 +12,15 @@ from rcode.format.transforms.table.header import PRECISIONS, STREAM_REGISTERS
 
 LEAST_SAMPLE = 256
 SAMPLE_ROOTS = 9  # a stream's sample is this many times the root of its length
-STRETCHES = 4
+STRETCHES, SPACING = 4, 0.2393  # no simple fraction, so that no two fall on copies of the same rows
 LEAST_SEARCHED = 24  # values; fewer do not pay for naming a context
 EARLIER, LATER, CHANGES = 14, 2, 3  # neighbouring streams that are tried, and their residuals
 BASE_GAIN = 0.9  # a base must leave less than this share of the cost
 COMMON_COPIES, MOSTLY_COPIES = 0.25, 0.9  # of many different words, and of few
 LEAST_GAIN = 40  # bits; less does not pay for naming contexts
 MOST_SAVED = 0.03  # of its cost; a stream that gains no more from the others stands alone
+REPEAT_COLUMNS, REPEAT_BITS = 4, 4  # so many are searched for repeats, if a value costs so much
+LEAST_FORETOLD = 0.35
 MANY_WORDS = 32
 MOST_UNIQUE = 0.95  # of a sample; past this, low bits are noise
 SHALLOW, DEEP = 2, h.MAX_DIGITS
@@ -47,7 +49,7 @@ def new_samples(counts: np.ndarray, is_coded: np.ndarray) -> Samples:
         count = int(counts[number])
         size = min(count, max(LEAST_SAMPLE, SAMPLE_ROOTS * math.isqrt(count)))
         stretch = -(-size // STRETCHES)
-        sampling[number] = stretch, max(count // STRETCHES, stretch) - 1, 0, row, row + size
+        sampling[number] = stretch, max(int(count * SPACING), stretch) - 1, 0, row, row + size
         row += size
         peers = coded[4 * counts[coded] >= count].tolist()
         place = peers.index(number)
@@ -133,6 +135,28 @@ def choose_coding(
     stands_alone = not is_category and is_own_base(stream, number) and saved <= MOST_SAVED * cost
     scale = own.size / (targets.size * contexts.BIT)
     return Estimate(int(max(cost - gains.max(), 0) * scale), int(cost * scale), stands_alone)
+
+
+def follow_repeats(
+    streams: np.ndarray, estimates: dict[int, Estimate], residuals: np.ndarray
+) -> bool:
+    """Whether rows come back further apart than a sample reaches, as in a melted table.
+
+    If so, the two costliest columns that repeat say which row it is, to every stream.
+    """
+    repeating = []
+    for number in sorted(estimates, key=lambda number: -estimates[number].bits)[:REPEAT_COLUMNS]:
+        own = residuals[streams["cursor"][number] : streams["stop"][number]]
+        if own.size > 4 * LEAST_SAMPLE and estimates[number].bits > REPEAT_BITS * own.size:
+            followers = np.zeros(1 << (own.size // 32).bit_length(), np.int64)
+            if contexts.share_foretold(own, followers) > LEAST_FORETOLD:
+                repeating.append(STREAM_REGISTERS + 2 * number)
+    if repeating:
+        first, second, *_ = *repeating, repeating[0] + 1
+        streams["context4"][list(estimates)] = first * PRECISIONS
+        streams["context5"][list(estimates)] = second * PRECISIONS
+        streams["depth"][list(estimates)] = DEEP
+    return bool(repeating)
 
 
 def is_own_base(stream: np.void, number: int) -> bool:

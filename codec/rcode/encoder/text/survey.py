@@ -8,7 +8,7 @@ from rcode.encoder.text.tokens import MAX_DIGITS, Scan
 
 LEAST_SAMPLE_BYTES = 2**16
 SAMPLED_SHARE = 1 / 32
-STRETCHES = 4
+STRETCHES, SPACING = 4, 0.2957  # no simple fraction, so that no two fall on copies of the same rows
 CATEGORY_REPEATS = 4  # cells for each distinct one, in a category
 MATRIX_CATEGORIES = 64
 LONG_DECIMALS = 6  # numbers this long are words if they recur, as values from a short list do
@@ -28,7 +28,7 @@ def sample_of(text: bytes, dialect: TextDialect) -> tuple[np.ndarray, TextDialec
         return np.frombuffer(text, np.uint8), dialect
     pieces = [text[syntax.header_start : syntax.header_stop]]
     for stretch in range(STRETCHES):
-        start = syntax.header_stop + stretch * (len(text) - syntax.header_stop) // STRETCHES
+        start = syntax.header_stop + int(stretch * SPACING * (len(text) - syntax.header_stop))
         start = text.find(newline, start, start + size) + 1 or start
         stop = start + size // STRETCHES
         pieces.append(text[start : text.find(newline, stop, stop + size) + 1 or stop])
