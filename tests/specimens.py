@@ -35,6 +35,7 @@ from rcode.format.models import stored, zstd
 from rcode.format.models.mixing import recipe
 from rcode.format.models.mixing.header import MixingHeader, MixingPlan
 from rcode.format.transforms import (
+    copies,
     differences,
     lattice,
     palette,
@@ -179,6 +180,8 @@ def of_models():
     shared = lattice.Lattice(Channels(4, 300), *words, table=table[:, :5].copy(), table_start=7)
     write = partial(lattice.write, shared, table, encode_part=stored.write)
     yield "model-lattice-shared", table * gains, partial(by_model, write)
+    runs = partial(copies.write_runs, encode_part=stored.write)
+    yield "model-copies-runs", counts[:9].repeat(3), partial(by_model, runs)
     yield "model-named", counts, partial(rcode.compress, family="poisson")
     yield "model-conditioned", counts, partial(rcode.compress, family="categorical", order=1)
     yield "model-whole", np.r_[counts, np.nan, -0.0].astype("f4"), rcode.compress

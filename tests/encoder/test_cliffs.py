@@ -126,6 +126,26 @@ def test_near_copies_of_distant_rows_cost_their_changes(dtype, originals):
     assert size(table) <= 1.12 * (size(first) + size(choices) + size(changes)) + HEADERS
 
 
+def test_runs_cost_their_lengths_and_their_values():
+    rng = np.random.default_rng(0)
+    levels, lengths = rng.integers(200, size=5000).astype("u1"), rng.geometric(0.1, 5000)
+    assert size(levels.repeat(lengths)) <= 1.06 * (size(levels) + size(lengths))
+
+
+def test_one_wide_stray_does_not_hide_copied_columns():
+    pairs = haplotypes(np.random.default_rng(0)).astype(np.int32)
+    dosages = pairs[:, ::2] + pairs[:, 1::2]
+    most = 1.06 * size(dosages)
+    dosages[300, 7] = -9999
+    assert size(dosages) <= most
+
+
+def test_a_sparse_square_is_not_symmetric_for_its_zeros():
+    square = generators.bernoulli(256**2, p=0.02).reshape(256, 256)
+    square[0, -1] = True
+    assert "symmetric" not in rcode.info(rcode.compress(square)).blocks[0].description
+
+
 def test_floats_of_every_kind_survive_on_a_lattice():
     rng = np.random.default_rng(0)
     for dtype in ("f2", "f4", "f8"):

@@ -67,7 +67,7 @@ def encode_short(profile: Profile, below: Router) -> Coded | None:
     if not is_subtle and values.size < _LEAST_NUMBERS:
         return None
     merged = values.reshape(len(values), -1)
-    if symmetry.looks_symmetric(merged):
+    if symmetry.looks_symmetric(merged, summary.commonest):
         return reshaped.write(Reshaping(merged.shape[1:]), values, below)
     sides = np.full(values.ndim, _FEW_CHANNELS)
     sides[np.sort(np.argsort(values.shape, kind="stable")[-2:])] = _LARGE if is_subtle else _SMALL

@@ -92,6 +92,21 @@ def encode_shifted(profile: Profile, below: Router) -> Coded | None:
     return write_on(offset, step, narrowed(shifted if step > 0 else -shifted), values, below)
 
 
+def encode_strays(profile: Profile, below: Router) -> Coded | None:
+    """A table of a few small symbols as bytes, if a stray value is all that keeps it wide."""
+    values = profile.values
+    if values.itemsize == 1 or profile.summary.distinct > _FEW_SYMBOLS + 1:
+        return None
+    few = profile.sorted_sample
+    if few[1] < -1 or few[-2] >= _FEW_SYMBOLS or few[few.size * 7 // 8] == 0:
+        return None
+    if -128 <= profile.least <= profile.greatest < 128:
+        return None
+    return write_on(
+        0, 1, values.clip(max(profile.least, -1), _FEW_SYMBOLS - 1).astype(np.int8), values, below
+    )
+
+
 def encode_multiples(profile: Profile, below: Router) -> Coded | None:
     values, summary = profile.values, profile.summary
     step = summary.step

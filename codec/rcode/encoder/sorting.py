@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from rcode.encoder import axes, copies, lattice, sampling
+from rcode.encoder import axes, copies, sampling
 from rcode.encoder.choice import smallest
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import Router
@@ -29,6 +29,8 @@ def encode(profile: Profile, below: Router) -> Coded | None:
     by_rows, by_columns = _changes_left(values), _changes_left(values.T)
     if min(by_rows, by_columns) > _MAY_PAY:
         return None
+    if values.itemsize > 1 and not -128 <= profile.least <= profile.greatest < 128:
+        return None
     write = partial(_write, by_rows <= by_columns)
     if min(by_rows, by_columns) > _PAYS:
         return below.if_smaller(values, write, sampling.middle(values, (_SPREAD, _SPREAD)))
@@ -46,9 +48,6 @@ def encode(profile: Profile, below: Router) -> Coded | None:
 
 
 def _write(by_rows: bool, table: np.ndarray, encode_part: Encode) -> Coded:
-    if table.itemsize > 1 and not -128 <= table.min() <= table.max() < 128:
-        write_bytes = partial(_write, by_rows, encode_part=encode_part)
-        return lattice.write_on(0, 1, table.astype(np.int8), table, encode_part, write_bytes)
     write_rows = partial(pbwt.write, KEY_BITS, encode_part=encode_part)
     return write_rows(table) if by_rows else axes.write_last_first(table, write_rows)
 

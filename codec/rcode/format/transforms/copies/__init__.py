@@ -37,6 +37,16 @@ def write(copies: Copies, rows: np.ndarray, encode_part: Encode) -> Coded:
     return Coded(Model.COPIES, head + b"".join(nested))
 
 
+def write_runs(values: np.ndarray, encode_part: Encode) -> Coded:
+    """Runs of a series are rows of one value that copy the row before, with no changes."""
+    codes = np.zeros(values.size, np.uint32)
+    np.equal(values[1:], values[:-1], out=codes[1:], casting="unsafe")
+    firsts = values[codes == 0]
+    changes = np.zeros(values.size - firsts.size, _changes_dtype(values))
+    nested = (encode_part(part).nested() for part in (codes, changes, firsts) if part.size)
+    return Coded(Model.COPIES, wire.varint(0, 0) + b"".join(nested))
+
+
 def _read_row_shape(reader: wire.Reader) -> tuple[int, ...]:
     return tuple(reader.varint() for _ in range(reader.varint(MAX_ROW_AXES)))
 
@@ -52,7 +62,8 @@ def read(payload: memoryview, out: np.ndarray) -> None:
     codes = np.empty(out.size // width, np.uint32)
     count = reader.varint(len(codes))
     catalog.decode_nested(reader, codes)
-    if (codes > count + np.arange(len(codes))).any():
+    early = codes[: codes.max()]  # no later row can reach too far
+    if (early > count + np.arange(early.size)).any():
         raise parts.damaged("a row copies one that does not come before it")
     copied = int(np.count_nonzero(codes))
     changes = np.empty((copied, *row_shape), _changes_dtype(out))
@@ -66,9 +77,10 @@ def read(payload: memoryview, out: np.ndarray) -> None:
 
 def describe(payload: memoryview) -> str:
     reader = wire.Reader(payload)
-    _read_row_shape(reader)
-    count = reader.varint()
-    catalog.describe_nested(reader)
+    row_shape, count = _read_row_shape(reader), reader.varint()
+    codes = catalog.describe_nested(reader)
+    if not row_shape:
+        return f"runs, {codes}"
     return (
         f"copies of {f'{count} prototypes' if count else 'rows'}, {catalog.describe_nested(reader)}"
     )
