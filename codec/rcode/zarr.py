@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,6 +18,9 @@ from rcode.levels import Level, check_level
 from rcode.numcodecs import MAX_CHUNK_BYTES, Rcode, decode_chunk
 
 __all__ = ["Rcode", "RcodeCodec"]
+
+# Coding a chunk up to this size costs less than handing it to a thread and sharing the GIL with it.
+_QUICK_VALUES = 2**17
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,15 @@ class RcodeCodec(ArrayBytesCodec):
         return spec.prototype.nd_buffer.from_numpy_array(values)
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
-        return await asyncio.to_thread(self._encode_sync, chunk_data, chunk_spec)
+        return await self._run(self._encode_sync, chunk_data, chunk_spec)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
-        return await asyncio.to_thread(self._decode_sync, chunk_data, chunk_spec)
+        return await self._run(self._decode_sync, chunk_data, chunk_spec)
+
+    async def _run(self, code: Callable[[Any, ArraySpec], Any], chunk: Any, spec: ArraySpec) -> Any:
+        if self.level == "default" and math.prod(spec.shape) <= _QUICK_VALUES:
+            return code(chunk, spec)
+        return await asyncio.to_thread(code, chunk, spec)
 
 
 def _stored(values: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 import anndata
 import h5py
@@ -13,7 +14,8 @@ from annotated import annotated_cells, assert_same_cells
 from processes import python
 from rcode.hdf5 import FILTER_ID, Rcode
 from rcode_corpora import generators
-from specimens import FROZEN
+
+FROZEN = Path(__file__).parents[1] / "frozen"
 
 PHOTONS = generators.photons(10_000).astype("u2")
 PADDED = np.dtype([("a", "u1"), ("b", ">u4", (2,)), ("name", "S3"), ("c", "f8")], align=True)

@@ -2,6 +2,7 @@ import json
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import anndata
 import numcodecs
@@ -16,7 +17,8 @@ import rcode
 from annotated import annotated_cells, assert_same_cells
 from rcode.zarr import Rcode, RcodeCodec
 from rcode_corpora import generators
-from specimens import FROZEN
+
+FROZEN = Path(__file__).parents[1] / "frozen"
 
 OPTIONS = {
     2: {"zarr_format": 2, "compressors": Rcode()},
