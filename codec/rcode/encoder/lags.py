@@ -193,8 +193,11 @@ def _find(
     period = best
     for patience in range(2):
         slack = 3 * np.sqrt(2 * least) + patience * (typical - least) * 2 * period / size
-        for divisor in range(2, period // 2 + 1):
-            if period % divisor == 0:
+        root = int(np.sqrt(period))
+        for index in range(2, 2 * root):  # the divisors in rising order, from the small ones
+            small = min(index, 2 * root + 1 - index)
+            if period % small == 0:
+                divisor = small if index <= root else period // small
                 distance = _distance(levels, window, longest, divisor)
                 if distance <= least + min(slack, (typical - least) / 2):
                     period, least = divisor, distance
