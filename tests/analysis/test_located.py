@@ -121,3 +121,12 @@ def flipped(data, at):
 def test_what_cannot_be_read_is_named(read, data, words):
     with pytest.raises(ValueError, match=words):
         read(data)
+
+
+def test_fits_extensions_of_one_name_are_numbered_and_files_are_stacked(read):
+    units = [fits.PrimaryHDU(IMAGE[:2]), *(fits.ImageHDU(IMAGE + at, name="SCI") for at in (0, 1))]
+    data = saved(fits.HDUList(units).writeto)
+    for name, expected in {"primary": IMAGE[:2], "SCI": IMAGE, "SCI2": IMAGE + 1}.items():
+        assert np.array_equal(read(data, name).values, expected)
+    archive = tar({f"{at}.fits": delivered.fits(IMAGE + at) for at in (1, 0)})
+    assert np.array_equal(read(archive).values, [IMAGE, IMAGE + 1])

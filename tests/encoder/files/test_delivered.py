@@ -26,7 +26,8 @@ from frames import blocks_of
 from rcode.api import stream_writer
 from rcode.encoder import arrays
 from rcode.encoder.choice import Settings
-from rcode.encoder.files import apart, excerpts, layout, locating, stores
+from rcode.encoder.files import apart, excerpts, joining, layout, locating, stores
+from rcode.encoder.files.finds import Chunk, StoredArray
 from rcode.encoder.files.segments import segments
 from rcode.format.container import salvage
 from rcode.format.container.source import Source
@@ -393,3 +394,14 @@ def test_the_command_says_once_what_to_install_and_info_what_was_found(tmp_path,
         "TIFF (lzw, predictor); uint16 5×45×53"
         in CliRunner().invoke(command, ["info", "c.rcd"]).stdout
     )
+
+
+def test_chunks_that_overlap_are_joined_without_what_they_repeat():
+    array = StoredArray(stores.Origin(), np.dtype("u2"), (50,))
+    pieces = [Chunk(0, 60, 0, 60, array), Chunk(200, 250, 50, 50, array)]
+    assert joining.stretches(pieces) == [(array, 0, [(0, 60), (210, 250)])]
+
+
+def test_a_named_family_gets_the_data_and_not_its_axes():
+    data = hdf5({"counts": frames(80, 80), "angles": np.linspace(-1, 1, 80)}, compression=1)
+    assert "poisson" in described(compressed(data, family="poisson", predictor="jeffreys"))[0]

@@ -112,7 +112,8 @@ def _likeness(entry: Entry) -> object:
     assert array
     if array.interlacing:
         return entry.name
-    if formats[-1] in ("HDF5", "FITS") or formats == ("zip", "npy") or array.obstacle:
+    is_inner = formats[-1] in ("HDF5", "FITS") and not entry.name.endswith("/PRIMARY")
+    if is_inner or formats == ("zip", "npy") or array.obstacle:
         return entry.number
     return (
         re.sub(r"\d+", "", entry.name),

@@ -80,11 +80,13 @@ def stretches(chunks: list[Chunk]) -> list[Stretch]:
         limit = math.inf if array.tile else array.nbytes
         for chunk in sorted(group, key=lambda chunk: chunk.position):
             size = int(min(chunk.size - chunk.trailer, limit - chunk.position))
-            if size <= 0 or chunk.position < reached:
+            # A piece of a deflate stream repeats the end of the one before.
+            repeated = max(reached - chunk.position, 0)
+            if size <= repeated:
                 continue
             if chunk.position > reached:
                 found.append(Stretch(array, chunk.position, []))
-            found[-1].targets.append((chunk.start, chunk.start + size))
+            found[-1].targets.append((chunk.start + repeated, chunk.start + size))
             reached = chunk.position + size
     return [Stretch(array, position, ranges.merged(targets)) for array, position, targets in found]
 

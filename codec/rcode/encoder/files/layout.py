@@ -33,6 +33,7 @@ HEAD_BYTES = 2**12
 TRIAL_BYTES = 2**16
 SMALL_BLOCK_BYTES = 2**16  # plain zstd may well win on these
 CLEAR_WIN = 0.97  # of zstd's size; less gain is not worth packing the streams again to restore
+LEAST_NAMED_BYTES = 2**13  # a smaller array beside a larger is an axis, and not the family's data
 LEAST_REST_SHARE = 1 / 4  # of a block; in less, no numbers that the locators missed are sought
 # Headers, names and prose get a slower zstd where a fast one would lose to deflate or xz: if they
 # are this share of the result, and have at most so many bytes. Beside unpacking, it takes no time.
@@ -122,9 +123,12 @@ def _array_parts(chunks: list[Chunk], workspace: Workspace, settings: Settings) 
     if not settings.named:
         parts, stretches = matrices.matrix_parts(stretches, workspace, settings)
         yield from parts
+    largest = max((chunk.array.nbytes for chunk in chunks), default=0)
     for box in joining.joined(joining.boxes(stretches, workspace)):
-        if ranges.total(box.targets) >= (1 if settings.named else LEAST_ARRAY_BYTES):
+        if settings.named and box.array.nbytes >= min(largest, LEAST_NAMED_BYTES):
             yield from _box_parts(box, workspace, settings)
+        elif ranges.total(box.targets) >= LEAST_ARRAY_BYTES:
+            yield from _box_parts(box, workspace, Settings(settings.level))
 
 
 def _box_parts(box: Box, workspace: Workspace, settings: Settings) -> Iterator[Part]:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -37,13 +38,16 @@ class _Cards(dict[bytes, bytes]):
 
 
 def locate(region: Region) -> Iterator[Find]:
+    names: Counter[str] = Counter()
     for number in itertools.count():
         if number and region.at(region.tell(), 9) != b"XTENSION=":
             return
         cards = _read_header(region)
         with quiet("astropy"):
-            name = cards.value("EXTNAME") or (f"HDU {number}" if number else "")
-            finds, size = _unit(cards, region.origin.inside(str(name)), region.tell())
+            name = str(cards.value("EXTNAME") or (f"HDU{number}" if number else "PRIMARY"))
+            names[name] += 1
+            name += str(names[name]) if names[name] > 1 else ""
+            finds, size = _unit(cards, region.origin.inside(name), region.tell())
         yield from finds
         region.seek(region.tell() + size + -size % _RECORD)
 
