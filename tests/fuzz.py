@@ -85,13 +85,13 @@ def mutated(chance, data):
     return bytes(data)
 
 
-class AnyChecksum:
+class AnyChecksum(bytes):
     def __ne__(self, other):
         return False
 
 
-def any_checksum(*_):
-    return AnyChecksum()
+def any_checksum(*_, **__):
+    return AnyChecksum(4)
 
 
 def read_every_way(blob):
@@ -137,7 +137,10 @@ def decode_payload(model, chance, seed):
 
 
 def parse_frames(chance, blob):
-    with mock.patch("rcode.format.container.reading.checksum", any_checksum):
+    with (
+        mock.patch("rcode.format.container.block.checksum", any_checksum),
+        mock.patch("rcode.format.container.matrices.checksum", any_checksum),
+    ):
         return not read_every_way(mutated(chance, blob))
 
 
