@@ -167,16 +167,15 @@ def write_array(
     write: Write,
     settings: Settings,
     threads: int | None,
-    vector_kind: Kind = Kind.VECTOR,
 ) -> None:
-    if vector_kind == Kind.VECTOR and _is_lone_block(array):
+    if _is_lone_block(array):
         check_threads(threads)
         coded = arrays.encode(array, settings)
         write(lone.pack(array, coded))
         write(coded.payload)
         return
     if array.ndim == 1:
-        kind = vector_kind
+        kind = Kind.VECTOR
     else:
         kind = Kind.FORTRAN_ARRAY if split.is_transposed(array, settings) else Kind.ARRAY
     header = Header(kind, array.dtype, array.shape)
