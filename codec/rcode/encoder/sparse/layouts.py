@@ -35,7 +35,8 @@ def lists_estimate(rows: Rows) -> int:
         sizes = [plain.zstd_size(numbers)]
         if numbers.dtype.kind in "iuf":
             with np.errstate(all="ignore"):
-                sizes += [entropy_bits(some) // 8 for some in (numbers, np.diff(numbers))]
+                finite = np.nan_to_num(numbers)  # the sign of a computed NaN differs among CPUs
+                sizes += [entropy_bits(some) // 8 for some in (finite, np.diff(finite))]
         size += min(sizes)
     return size * rows.indices.size // indices.size
 
