@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,6 +21,8 @@ __all__ = ["Rcode", "RcodeCodec"]
 
 # Coding a chunk up to this size costs less than handing it to a thread and sharing the GIL with it.
 _QUICK_VALUES = 2**17
+
+_Batch = Iterable[tuple[Any, ArraySpec]]
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,12 @@ class RcodeCodec(ArrayBytesCodec):
         values = decode(blob.as_numpy_array().data, dtype, spec.shape)
         return spec.prototype.nd_buffer.from_numpy_array(values)
 
+    async def encode(self, chunks_and_specs: _Batch) -> Iterable[Buffer | None]:
+        return await _each(self._encode_single, chunks_and_specs)
+
+    async def decode(self, chunks_and_specs: _Batch) -> Iterable[NDBuffer | None]:
+        return await _each(self._decode_single, chunks_and_specs)
+
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         return await self._run(self._encode_sync, chunk_data, chunk_spec)
 
@@ -69,6 +77,12 @@ class RcodeCodec(ArrayBytesCodec):
         if self.level == "default" and math.prod(spec.shape) <= _QUICK_VALUES:
             return code(chunk, spec)
         return await asyncio.to_thread(code, chunk, spec)
+
+
+async def _each(code: Callable[[Any, ArraySpec], Any], batch: _Batch) -> list[Any]:
+    """A batch is mostly one chunk, for which Zarr's own way would start a task and a semaphore."""
+    jobs = [asyncio.sleep(0) if chunk is None else code(chunk, spec) for chunk, spec in batch]
+    return [await jobs[0]] if len(jobs) == 1 else await asyncio.gather(*jobs)
 
 
 def _stored(values: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
