@@ -44,7 +44,7 @@ def _png(size: int) -> bytes:
 
 
 def _tar(size: int) -> bytes:
-    frames = generators.photons(size).reshape(-1)[: size // 48**2 * 48**2].reshape(-1, 48, 48)
+    frames = [generators.photons(48**2, seed) for seed in range(max(size // 48**2, 1))]
     return writers.tar(
         {f"{at}.npy": writers.saved(np.save, frame) for at, frame in enumerate(frames)}
     )

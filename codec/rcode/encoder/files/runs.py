@@ -1,6 +1,6 @@
 """Cuts deflated bytes into runs, each of which a block can pack again on its own."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rcode.encoder.files.finds import Deflated, Wrapper
 from rcode.encoder.files.inflating import (
@@ -12,9 +12,11 @@ from rcode.encoder.files.inflating import (
     packed_bytes,
 )
 from rcode.encoder.files.stores import Store
-from rcode.encoder.packing import DeflatePieces, Unpacked, unpack
 from rcode.format.packing import Packing
 from rcode.format.transforms.layout.ranges import Ranges
+
+if TYPE_CHECKING:  # it loads Numba
+    from rcode.encoder.packing import DeflatePieces, Unpacked
 
 _LEAST_LONE_BYTES = 2**16  # packed; shorter streams are better rebuilt in batches
 _LEAST_PIECE_BYTES = 2**14
@@ -30,7 +32,7 @@ class DeflateRun(NamedTuple):
     plain_start: int  # in the unit's excerpt
     plain_size: int
     writer: bytes
-    piece: tuple[Unpacked, bytes] | None = None
+    piece: tuple["Unpacked", bytes] | None = None
 
 
 def lone_run(store: Store, find: Deflated, most_bytes: int) -> DeflateRun | None:
@@ -50,6 +52,8 @@ def lone_run(store: Store, find: Deflated, most_bytes: int) -> DeflateRun | None
         start, writer = header_of(packed, find.wrapper)
     except ValueError:
         return None
+    from rcode.encoder.packing import unpack
+
     whole = unpack(Packing.DEFLATE, packed, [start], [len(packed)], most_bytes)
     stop = start + int(whole.packed_sizes[0])
     following = packed[stop + TRAILER_BYTES[find.wrapper] :][: len(GZIP_MAGIC)]
@@ -97,6 +101,8 @@ class StreamCutter:
         return DeflateRun(spans, start - origin, stream.plain_stop - start, stream.writer)
 
     def _piece(self, stream: DeflateStream, goal: int, origin: int) -> DeflateRun | None:
+        from rcode.encoder.packing import DeflatePieces
+
         if not self._pieces:
             self._pieces, self._position = DeflatePieces(), stream.start
         overshoot = _STORED_BYTES if self._inflater.is_stored else _MATCH_BYTES

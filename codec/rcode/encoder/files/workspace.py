@@ -7,14 +7,13 @@ import bisect
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rcode.encoder.files.excerpts import Inflated, Unit
 from rcode.encoder.files.finds import Chunk, Member
 from rcode.encoder.files.runs import DeflateRun
-from rcode.encoder.packing import Unpacked, unpack
 from rcode.errors import FormatError
 from rcode.format.packing import Packing
 from rcode.format.transforms.layout import ranges, steps
@@ -26,6 +25,9 @@ from rcode.format.transforms.layout.steps import (
     PackingStep,
     StepKind,
 )
+
+if TYPE_CHECKING:  # it loads Numba
+    from rcode.encoder.packing import Unpacked
 
 # Bytes that deflate shrank less than this, and that hold no array, are noise.
 _LEAST_SHRINKING = 0.98
@@ -97,7 +99,7 @@ class Workspace:
     def _source(self, start: int, size: int) -> Range:
         return start - self.block_bytes, start - self.block_bytes + size
 
-    def _corrections(self, unpacked: Unpacked) -> bytes | None:
+    def _corrections(self, unpacked: "Unpacked") -> bytes | None:
         return unpacked.corrections() if self._needs_steps else b""
 
     def _inflate(self, units: list[Inflated]) -> list[Unit]:
@@ -137,6 +139,8 @@ class Workspace:
 
     def _deflate_step(self, runs: list[DeflateRun], plain: np.ndarray) -> PackingStep | None:
         """The step for one piece or for whole streams, if `plain` becomes the next area."""
+        from rcode.encoder.packing import unpack
+
         targets = [span for run in runs for span in run.spans]
         packed = self.gather(targets)
         packed_sizes = [ranges.total(run.spans) for run in runs]
@@ -162,6 +166,8 @@ class Workspace:
         return PackingStep(StepKind.DEFLATE, (unpacked.history,), *fields)
 
     def _decompress(self, kind: StepKind, header: bytes, chunks: list[Chunk]) -> list[Chunk]:
+        from rcode.encoder.packing import unpack
+
         packed = self.gather(ranges.merged(chunk[:2] for chunk in chunks))
         lengths = np.array([chunk.stop - chunk.start for chunk in chunks])
         ends, sizes = np.cumsum(lengths), [chunk.filtered_size for chunk in chunks]
