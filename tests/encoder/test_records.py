@@ -53,7 +53,7 @@ def test_samples_of_three_bytes_cost_what_they_do_in_four(channels, order):
 
 
 def test_noise_has_no_stride():
-    assert records.guess(as_array(RNG.bytes(50_000))) is None
+    assert not records.guess(as_array(RNG.bytes(50_000)))
 
 
 def test_damage_raises_nothing_but_format_errors():

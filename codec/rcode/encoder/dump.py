@@ -1,6 +1,7 @@
 """Guesses the layout of a raw dump. Numba is loaded only once the bytes look like numbers."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -47,8 +48,7 @@ def encode(data: np.ndarray, settings: Settings) -> Coded | None:
         array = as_bits_or_bytes(data, with_rows(data, guess))
         head_bytes = max(head_bytes, LEAST_TRIAL_ROWS * array.row_bytes)
         ways.append(lambda part, settings: view.encode(part, array, settings))
-    if layout := _guess_records(data, guess):
-        ways.append(lambda part, settings: view.encode_records(part, _cut(layout, part), settings))
+    ways += [partial(_encode_records, layout) for layout in _guess_records(data, guess)]
     if not ways:
         return None
     if data.size < 2 * head_bytes:
@@ -59,21 +59,21 @@ def encode(data: np.ndarray, settings: Settings) -> Coded | None:
     return ways[sizes.index(min(sizes))](data, settings)
 
 
-def _guess_records(data: np.ndarray, array: View | None) -> RecordLayout | None:
+def _guess_records(data: np.ndarray, array: View | None) -> list[RecordLayout]:
+    """Layouts that promise to beat zstd, and are more than the array over again."""
     sample = sample_of(data)
-    found = None if _is_noise(sample) else records.guess(data)
-    if found is None:
-        return None
-    layout, bits = found
-    (first, *others), itemsize = layout.fields, array.dtype.itemsize if array else 0
-    if not others and first.repeats == 1 and first.width == itemsize:
-        return None
-    return layout if bits * sample.size < 8 * MOST_OF_ZSTD * plain.zstd_size(sample) else None
+    found = [] if _is_noise(sample) else records.guess(data)
+    widths = {field.width for layout, _ in found[:1] for field in layout.fields}
+    if not widths or (array and widths == {array.dtype.itemsize}):
+        return []
+    most_bits = 8 * MOST_OF_ZSTD * plain.zstd_size(sample) / sample.size
+    return [layout for layout, bits in found if bits < most_bits]
 
 
-def _cut(layout: RecordLayout, data: np.ndarray) -> RecordLayout:
+def _encode_records(layout: RecordLayout, data: np.ndarray, settings: Settings) -> Coded:
     stride = (layout.stop - layout.start) // layout.shape[0]
-    return layout._replace(shape=((data.size - layout.start) // stride,))
+    shape = ((data.size - layout.start) // stride,)
+    return view.encode_records(data, layout._replace(shape=shape), settings)
 
 
 def guess_view(data: np.ndarray) -> View | None:

@@ -1,5 +1,7 @@
 """Finds the stride and the fields of a dump of records. It needs neither Numba nor libm."""
 
+from operator import itemgetter
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -10,11 +12,12 @@ MAX_STRIDE = 256
 LEAST_RECORDS = 64
 STRETCHES = 4
 STRETCH_BYTES = 512  # that are compared at every stride
-STRETCH_RECORDS = 64
+SAMPLE_BYTES, STRETCH_RECORDS = 2**14, 16  # in which fields are sought
 FAR = 24  # bytes that differ by more are simply unlike
 DIP = 0.9  # distance at the stride, over the typical distance
 NEARLY_BEST = 0.12  # of the dip's depth; the stride's multiples dip as well
-FIELD_BITS = 0.7  # a record, that each further field must save
+FIELD_BITS = 0.5  # a record, that each further field must save
+CLOSE_BITS = 1.0  # a record
 WIDTHS = 1, 2, 3, 4, 8
 
 _WORD = 8
@@ -23,31 +26,28 @@ _SPELLING = 1.44  # bits that a non-zero change takes beyond its length
 _ORDINARY_FLOATS = 2.0**-40, 2.0**40
 
 
-def guess(data: np.ndarray) -> tuple[RecordLayout, float] | None:
-    """The likeliest layout, and an estimate of its bits for each byte."""
+def guess(data: np.ndarray) -> list[tuple[RecordLayout, float]]:
+    """The likeliest layout, and the other byte order's if it is close, with bits for each byte."""
     stride = _stride(data)
     if stride is None:
-        return None
+        return []
     words = _words(data, stride)
-    choices = [
-        (width, order, *_costs(words, width, order))
-        for width in WIDTHS
-        for order in "<>"[: min(width, 2)]
-        if width <= stride
-    ]
+    best, other = sorted((_in_order(words, order, data.size) for order in "<>"), key=itemgetter(1))
+    is_close = other[0] != best[0] and (other[1] - best[1]) * stride < CLOSE_BITS
+    return [best, other] if is_close else [best]
+
+
+def _in_order(words: np.ndarray, order: str, size: int) -> tuple[RecordLayout, float]:
+    stride = words.shape[1]
+    costs = {width: _costs(words, width, order) for width in WIDTHS if width <= stride}
     # Behind a header, the first byte may lie inside a field.
-    bits, start, chosen = min(
-        (_cheapest(choices, start, stride) for start in range(min(stride, _WORD))),
-        key=lambda found: round(found[0], 2),
-    )
-    fields = [
-        _field(words[..., at], *choices[choice][:2], choices[choice][3][at])
-        for at, choice in chosen
-    ]
+    found = (_cheapest(costs, start, stride) for start in range(min(stride, _WORD)))
+    bits, places = min(found, key=lambda entry: round(entry[0], 2))
+    fields = [_field(words[:, at], width, order, costs[width][1][at]) for at, width in places]
     if len(set(fields)) == 1:
         fields = [fields[0]._replace(repeats=len(fields))]
-    layout = RecordLayout(start, ((data.size - start) // stride,), fields)
-    return layout, (bits - FIELD_BITS * len(chosen)) / stride
+    start = places[0][0]
+    return RecordLayout(start, ((size - start) // stride,), fields), bits / stride
 
 
 def _stride(data: np.ndarray) -> int | None:
@@ -56,7 +56,9 @@ def _stride(data: np.ndarray) -> int | None:
     if longest < 8:
         return None
     distances = np.zeros(longest, np.int64)
-    for stretch in sampling.stretches(data, STRETCHES, STRETCH_BYTES + longest):
+    for stretch in sampling.stretches(
+        data, STRETCHES, min(STRETCH_BYTES, max(data.size // 256, 128)) + longest
+    ):
         windows = sliding_window_view(stretch, stretch.size - longest)
         changes = np.abs((windows[1:] - windows[0]).view(np.int8)).view(np.uint8)
         distances += np.minimum(changes, FAR, out=changes).sum(axis=1, dtype=np.uint16)
@@ -66,10 +68,15 @@ def _stride(data: np.ndarray) -> int | None:
 
 
 def _words(data: np.ndarray, stride: int) -> np.ndarray:
-    """For stretches of records, the eight bytes from each offset, as little-endian numbers."""
-    records = (data.size - _WORD) // stride
+    """For stretches of records, the eight bytes from each offset, as little-endian numbers.
+
+    The jumps from one stretch to the next show which slow byte belongs to which quick one.
+    """
+    records, count = (data.size - _WORD) // stride, np.clip(SAMPLE_BYTES // stride, 128, 1024)
     words = np.ndarray((records, stride), "<u8", data, strides=(stride, 1))
-    return words[sampling.stretches(np.arange(records), STRETCHES, STRETCH_RECORDS)]
+    stretches = max(min(count, records) // STRETCH_RECORDS, 1)
+    starts = np.arange(stretches) * (records // stretches)
+    return words[(starts[:, None] + np.arange(STRETCH_RECORDS)).reshape(-1)]
 
 
 def _top_aligned(words: np.ndarray, width: int, order: str) -> np.ndarray:
@@ -81,40 +88,41 @@ def _top_aligned(words: np.ndarray, width: int, order: str) -> np.ndarray:
 def _change_bits(changes: np.ndarray) -> np.ndarray:
     """The mean cost at each offset. A float's bits are its logarithm, within a tenth of a bit."""
     lengths = (2 * np.abs(changes) + 1).astype(np.float32).view(np.int32) - _FLOAT_ONE
-    bits = lengths.sum(axis=(0, 1), dtype=np.int64) / _FLOAT_BIT
-    return (bits + _SPELLING * np.count_nonzero(changes, axis=(0, 1))) / changes[..., 0].size
+    bits = lengths.sum(axis=0, dtype=np.int64) / _FLOAT_BIT
+    return (bits + _SPELLING * np.count_nonzero(changes, axis=0)) / len(changes)
 
 
 def _costs(words: np.ndarray, width: int, order: str) -> tuple[list[float], list[bool]]:
     """At each offset, the bits that such a field would take, and whether it holds floats."""
     aligned = _top_aligned(words, width, order)
-    bits = _change_bits(np.diff(aligned, axis=1) / 256.0 ** (_WORD - width))
+    bits = _change_bits(np.diff(aligned, axis=0) / 256.0 ** (_WORD - width))
     if width < 4:
         return bits.tolist(), [False] * bits.size
     with np.errstate(invalid="ignore"):
         numbers = (aligned >> (8 * (_WORD - width))).astype(f"i{width}").view(f"f{width}")
         sizes = np.abs(numbers)
         is_ordinary = (_ORDINARY_FLOATS[0] < sizes) & (sizes < _ORDINARY_FLOATS[1])
-        is_float = (is_ordinary | (sizes == 0)).all(axis=(0, 1)) & is_ordinary.any(axis=(0, 1))
+        is_float = (is_ordinary | (sizes == 0)).all(axis=0) & is_ordinary.any(axis=0)
     numbers = np.where(is_float, numbers, 0)
-    is_whole = is_float & (np.rint(numbers) == numbers).all(axis=(0, 1))
-    whole_bits = _change_bits(np.diff(numbers, axis=1))
+    is_whole = is_float & (np.rint(numbers) == numbers).all(axis=0)
+    whole_bits = _change_bits(np.diff(numbers, axis=0))
     return np.where(is_whole, np.minimum(whole_bits, bits), bits).tolist(), is_float.tolist()
 
 
 def _cheapest(
-    choices: list[tuple[int, str, list[float], list[bool]]], start: int, stride: int
-) -> tuple[float, int, list[tuple[int, int]]]:
-    """The bits, the start, and each field's offset and choice."""
+    costs: dict[int, tuple[list[float], list[bool]]], start: int, stride: int
+) -> tuple[float, list[tuple[int, int]]]:
+    """The bits of the best fields from `start` on, and each one's offset and width."""
     best: list[tuple[float, list[tuple[int, int]]]] = [(0.0, [])]
     for stop in range(1, stride + 1):
-        bits, begin, choice = min(
-            (best[stop - width][0] + costs[(start + stop - width) % stride], stop - width, choice)
-            for choice, (width, _, costs, _) in enumerate(choices)
+        bits, width = min(
+            (best[stop - width][0] + costs[width][0][(start + stop - width) % stride], width)
+            for width in costs
             if width <= stop
         )
-        best.append((bits + FIELD_BITS, [*best[begin][1], ((start + begin) % stride, choice)]))
-    return best[-1][0], start, best[-1][1]
+        place = (start + stop - width) % stride, width
+        best.append((bits + FIELD_BITS, [*best[stop - width][1], place]))
+    return best[-1]
 
 
 def _field(words: np.ndarray, width: int, order: str, is_float: bool) -> RecordField:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from rcode.encoder import strings
-from rcode.encoder.choice import Settings
+from rcode.encoder.choice import Settings, smallest
 from rcode.encoder.text.dialect import TextDialect
 from rcode.encoder.text.sniffing import guess
 from rcode.format.catalog import Coded
@@ -24,14 +24,17 @@ def encode(data: np.ndarray, settings: Settings) -> Coded | None:
     from rcode.encoder.text import survey
 
     samples = [survey.sample_of(text, dialect) for dialect in dialects]
-    best = 0
+    best, coded = 0, None
     if len(dialects) > 1:
         trials = [_encode(*sample, sample, terminator, Settings()) for sample in samples]
         sizes = [len(trial.payload) if trial else data.size for trial in trials]
         best = int(sizes[1] < CLEAR_WIN * sizes[0])
-        if samples[best][0].size == data.size and settings.level == "default":
-            return trials[best]
-    return _encode(data, dialects[best], samples[best], terminator, settings)
+        coded = trials[best] if samples[best][0].size == data.size else None
+    code = partial(_encode, data, dialects[best], samples[best], terminator)
+    coded = coded or code(settings._replace(level="default"))
+    if coded and settings.level == "max" and not settings.named:
+        return smallest(coded, code(settings) or coded)  # it chooses by estimates, which may err
+    return coded
 
 
 def _encode(

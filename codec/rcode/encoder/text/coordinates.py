@@ -1,4 +1,4 @@
-"""Finds the matrix whose entries a table lists."""
+"""Finds the matrix whose entries a table lists, so that a named family gets its zeros too."""
 
 import numpy as np
 

@@ -19,6 +19,7 @@ from rcode.format.transforms.table.streams import new_history
 BASE_TOKENS = 2**17  # bases are chosen on a stretch this long
 LEAST_SERIES = 2**11  # values; a shorter stream does not pay for a model of its own
 LEAST_SERIES_SHARE = 0.01  # its bytes over the text's; less does not pay for a trial
+LEAST_MIXED = 2**9  # the same at `max`
 MOST_SERIES = 64
 SERIES_SLACK = 1.08  # a series is quicker to code, and the estimate that it must beat is rough
 TRIAL_VALUES, HEADER_BYTES = 2**13, 48
@@ -155,8 +156,13 @@ class TablePlanner:
 
         They are also far quicker, so long streams go to them if that costs few bits.
         """
-        is_default, text_bits = self._settings.level == "default", 8 * self._scan.text.size
-        spare_bits = SPEED_SHARE * is_default * sum(found.bits for found in estimates.values())
+        if self._settings.level == "max":
+            numbers = (number for number in estimates if counts[number] >= LEAST_MIXED)
+            for number in [n for n in numbers if not self._streams["escapes"][n]][:MOST_SERIES]:
+                self._try_series(number, estimates[number].bits, on_sample=False)
+            return
+        text_bits = 8 * self._scan.text.size
+        spare_bits = SPEED_SHARE * sum(found.bits for found in estimates.values())
         least_count = max(LEAST_SERIES, self._tokens // MOST_SERIES)
         losses = {number: found.plain_bits - found.bits for number, found in estimates.items()}
         for number in sorted(estimates, key=lambda number: losses[number] / counts[number]):
@@ -185,11 +191,9 @@ class TablePlanner:
             bits = 8 * (integers.trial_size(trial) - HEADER_BYTES)
             if bits * values.size > most_bits * trial.size:
                 return 0
-        part = matrices.array_part(number, values[:, None], Settings())
+        part = matrices.array_part(number, values[:, None], Settings(self._settings.level))
         if 8 * len(part.coded) > most_bits:
             return 0
-        if self._settings.level != "default":
-            part = matrices.array_part(number, values[:, None], Settings(self._settings.level))
         self._parts.append(part)
         own[:], stream["source"] = values, SERIES
         for name in cleared:
