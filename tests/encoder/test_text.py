@@ -213,8 +213,9 @@ def test_rows_that_come_back_much_later_cost_little():
     assert size(melted) < 1.15 * size(b"\n".join(rows))
 
 
-def test_fields_inside_cells_are_columns():
-    data, arrays = variants()
+@pytest.mark.parametrize("rows", [400, 8000])  # in the longer one, some streams become arrays
+def test_fields_inside_cells_are_columns(rows):
+    data, arrays = variants(rows)
     assert size(data) < 1.12 * array_size(*arrays) + 400
 
 

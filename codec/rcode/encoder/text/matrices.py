@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from rcode.encoder import integers, row_length
+from rcode.encoder import integers, routes, row_length
 from rcode.encoder.choice import Settings
+from rcode.encoder.codebook import search as codebook
 from rcode.encoder.narrowing import narrowed
+from rcode.encoder.profile import Profile
 from rcode.encoder.sparse import rows
 from rcode.encoder.text import coordinates
 from rcode.encoder.text import dialect as d
 from rcode.encoder.text.tokens import HOLE, Scan
 from rcode.format.transforms import table
-from rcode.format.transforms.parts import DTYPES
+from rcode.format.transforms.parts import DTYPES, with_dtype
 from rcode.format.transforms.table import StreamPart
 from rcode.format.transforms.table.header import CODED
 
@@ -63,6 +65,16 @@ def array_part(stream: int, matrix: np.ndarray, settings: Settings) -> StreamPar
     height, width = matrix.shape
     coded = integers.encode_with_dtype(narrowed(matrix if width > 1 else matrix[:, 0]), settings)
     return StreamPart(table.ARRAY, (stream,), (height, width), coded)
+
+
+def quick_part(stream: int, values: np.ndarray) -> StreamPart | None:
+    """A series under the last route alone, if that takes such values."""
+    values = narrowed(values)
+    values = values.view(np.uint8) if values.dtype == bool else values
+    coded = codebook.encode(Profile(values), routes.DEFAULT) if values.itemsize < 4 else None
+    if coded is None:
+        return None
+    return StreamPart(table.ARRAY, (stream,), (values.size, 1), with_dtype(coded, values.dtype))
 
 
 def _as_rows(values: np.ndarray, dialect: d.TextDialect, settings: Settings) -> np.ndarray:

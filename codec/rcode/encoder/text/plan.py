@@ -26,6 +26,7 @@ TRIAL_VALUES, HEADER_BYTES = 2**13, 48
 REPEAT_GAIN = 0.7  # of an estimate that knows of no repeats
 LONG_STREAM = 2**15  # values
 SPEED_SHARE = 0.005  # of the estimated size, that the default level gives for speed
+BYTES_A_MIXED_VALUE, DENSE_SHARE = 8, 0.1  # a denser text gives up to this share
 MOST_RANKED = 64  # entries of a stream; more are numbered as they appear
 RANKED_REPEATS = 12
 RECENCY_GAIN = 0.8  # contexts predict an entry's own number better than its age
@@ -65,6 +66,8 @@ class TablePlanner:
             for number in np.flatnonzero(streams["source"] == CODED).tolist()
         }
         repeats = prediction.follow_repeats(streams, estimates, self.residuals)
+        if settings.level == "default" and not repeats:
+            self._lighten(estimates, counts)
         self._choose_series(estimates, counts, repeats)
 
         bits = int(counts[streams["source"] == CODED].sum()).bit_length()
@@ -149,6 +152,32 @@ class TablePlanner:
         own[:] = np.argsort(order)[ranks]
         return entries[order]
 
+    def _lighten(self, estimates: dict[int, Estimate], counts: np.ndarray) -> None:
+        """In a text dense with values, spare the mixer the streams that gain least from it."""
+        excess = counts[list(estimates)].sum() - self._scan.text.size // BYTES_A_MIXED_VALUE
+        spare_bits = DENSE_SHARE * sum(found.bits for found in estimates.values())
+        for number in _least_gain_first(estimates, counts):
+            (bits, plain_bits, _), stream = estimates[number], self._streams[number]
+            if excess <= 0 or plain_bits - bits > spare_bits:
+                continue
+            if counts[number] < 2 * LONG_STREAM or stream["escapes"]:
+                continue
+            part = matrices.quick_part(number, self._own(number))
+            if part and 8 * len(part.coded) - bits <= spare_bits:
+                self._use(part, ())
+                spare_bits, excess = (
+                    spare_bits - (8 * len(part.coded) - bits),
+                    excess - counts[number],
+                )
+                del estimates[number]
+
+    def _use(self, part: table.StreamPart, undone: tuple[str, ...]) -> None:
+        stream = self._streams[part.streams[0]]
+        self._parts.append(part)
+        stream["source"] = SERIES
+        for name in ("digits", "depth", *h.CONTEXTS, *undone):
+            stream[name] = 0
+
     def _choose_series(
         self, estimates: dict[int, Estimate], counts: np.ndarray, repeats: bool
     ) -> None:
@@ -164,15 +193,14 @@ class TablePlanner:
         text_bits = 8 * self._scan.text.size
         spare_bits = SPEED_SHARE * sum(found.bits for found in estimates.values())
         least_count = max(LEAST_SERIES, self._tokens // MOST_SERIES)
-        losses = {number: found.plain_bits - found.bits for number, found in estimates.items()}
-        for number in sorted(estimates, key=lambda number: losses[number] / counts[number]):
-            bits, _, stands_alone = estimates[number]
+        for number in _least_gain_first(estimates, counts):
+            bits, plain_bits, stands_alone = estimates[number]
             if counts[number] < least_count or self._streams["escapes"][number]:
                 continue
             if repeats:
                 self._try_series(number, REPEAT_GAIN * bits, on_sample=False)
                 continue
-            is_long = counts[number] >= LONG_STREAM and losses[number] < spare_bits
+            is_long = counts[number] >= LONG_STREAM and plain_bits - bits < spare_bits
             if is_long or (stands_alone and bits >= LEAST_SERIES_SHARE * text_bits):
                 allowed = SERIES_SLACK * bits if stands_alone else bits
                 spent = self._try_series(number, allowed + is_long * spare_bits)
@@ -181,11 +209,10 @@ class TablePlanner:
     def _try_series(self, number: int, most_bits: float, on_sample: bool = True) -> int:
         """Returns the bits of its part, or 0 if it needs too many."""
         stream, own = self._streams[number], self._own(number)
-        values, cleared = own, ["digits", "depth", *h.CONTEXTS]
-        if prediction.is_own_base(stream, number):
+        values, is_own = own, prediction.is_own_base(stream, number)
+        if is_own:
             values = own * (stream["step"] + 1) + stream["offset"]
             values = np.cumsum(values) if stream["base"] else values
-            cleared += "step", "offset", "base"
         if on_sample and values.size >= LONG_STREAM:
             trial = sampling.stretches(values, 1, TRIAL_VALUES)[0]
             bits = 8 * (integers.trial_size(trial) - HEADER_BYTES)
@@ -194,11 +221,14 @@ class TablePlanner:
         part = matrices.array_part(number, values[:, None], Settings(self._settings.level))
         if 8 * len(part.coded) > most_bits:
             return 0
-        self._parts.append(part)
-        own[:], stream["source"] = values, SERIES
-        for name in cleared:
-            stream[name] = 0
+        own[:] = values
+        self._use(part, ("step", "offset", "base") if is_own else ())
         return 8 * len(part.coded)
+
+
+def _least_gain_first(estimates: dict[int, Estimate], counts: np.ndarray) -> list[int]:
+    gains = {number: found.plain_bits - found.bits for number, found in estimates.items()}
+    return sorted(gains, key=lambda number: gains[number] / counts[number])
 
 
 def _by_recency(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
