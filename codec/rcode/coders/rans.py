@@ -6,7 +6,7 @@ entry for each slot, so that one load gives all that a step needs.
 
 import numpy as np
 
-from rcode.kernels.jit import inline
+from rcode.kernels.jit import helper, inline
 from rcode.kernels.vector import Vector, convert, view, where
 from rcode.kernels.vector.bounds import shifted_down
 from rcode.kernels.vector.shuffles import refill, spill
@@ -18,17 +18,14 @@ LOWEST_STATE = 1 << WORD_BITS  # the encoder starts here, so the decoder must en
 SYMBOL_SHIFT = 2 * SLOT_BITS
 
 
-def slot_table(sizes: np.ndarray) -> np.ndarray:
+@helper
+def fill_slots(sizes: np.ndarray, table: np.ndarray, start: int) -> None:
     """For each slot: its symbol, the symbol's size less 1, and the slot's place in the symbol."""
-    symbols = np.repeat(np.arange(sizes.size), sizes)
-    places = np.arange(SLOTS) - (np.cumsum(sizes) - sizes)[symbols]
-    entries = (symbols << SYMBOL_SHIFT) | ((sizes[symbols] - 1) << SLOT_BITS) | places
-    return entries.astype(np.int32)
-
-
-def intervals_of(sizes: np.ndarray) -> np.ndarray:
-    """For each symbol: its size in the high half of an int32, and its first slot in the low."""
-    return (sizes << WORD_BITS) | (np.cumsum(sizes, axis=-1, dtype=np.int32) - sizes)
+    for symbol in range(len(sizes)):
+        entry = (symbol << SYMBOL_SHIFT) | ((sizes[symbol] - 1) << SLOT_BITS)
+        for place in range(sizes[symbol]):
+            table[np.uint64(start + place)] = entry | place
+        start += sizes[symbol]
 
 
 @inline
@@ -65,7 +62,7 @@ def take_bits(
 
 @inline
 def put_symbols(state: Vector, interval: Vector, words: np.ndarray, at: int) -> tuple[Vector, int]:
-    """Words go in front of `at`."""
+    """An interval has a size in its high half and a first slot in its low. Words go before `at`."""
     start, size = interval & 0xFFFF, interval >> WORD_BITS
     state, at = spill(words, at, state, shifted_down(state, 32 - SLOT_BITS) - size)
     # No CPU divides integer vectors. The quotient has 20 bits, so floats miss by one at most,

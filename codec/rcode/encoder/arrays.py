@@ -42,6 +42,12 @@ def encode(values: np.ndarray, settings: Settings) -> Coded:
     layout = View(np.dtype(f"i{values.itemsize}") if is_spent else values.dtype, values.shape[1:])
     data = stored.plain_bytes(values)
     coded = view.encode(data, layout, settings)
+    if (
+        len(coded.payload) < CLEAR_WIN**2 * values.nbytes
+        and values.size > FEW_VALUES
+        and not values.dtype.names
+    ):
+        return coded
     as_bytes = plain.encode(data, "default")  # zstd and stored take any dtype as its bytes
     most = len(as_bytes.payload) * (SLIGHT_WIN if settings.level == "default" else 1)
     return coded if len(coded.payload) < most else as_bytes

@@ -9,7 +9,24 @@ from rcode.format.catalog import Coded
 from rcode.format.transforms import differences
 
 _FLOAT_RANGE = 2**22  # a float32 prediction is exact to a quarter up to here
+_RAMP_POINTS = 256
 _SMOOTH, _ROUGH = 1024, 16  # range over typical change; between the two it is a close call
+
+
+def encode_ramp(profile: Profile, below: Router) -> Coded | None:
+    """Values that nearly always change by the same amount."""
+    flat = profile.values.reshape(-1)
+    if profile.summary.distinct < profile.summary.points:
+        return None
+    middle = flat.size // 2
+    if flat.item(middle + 1) - flat.item(middle) != flat.item(middle) - flat.item(middle - 1):
+        return None
+    stride = sampling.stride_for(flat.size, _RAMP_POINTS)
+    changes = flat[1::stride] - flat[:-1:stride]
+    is_ramp = np.count_nonzero(changes != changes[len(changes) // 2]) * _RAMP_POINTS < 8 * len(
+        changes
+    )
+    return differences.write(profile.values, below) if is_ramp else None
 
 
 def encode(profile: Profile, below: Router) -> Coded | None:

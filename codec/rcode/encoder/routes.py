@@ -37,6 +37,7 @@ _OVER_A_CHUNK = 2**12 + 1  # in a chunk of 64 × 64, a search would take as long
 # Each row: the search, the levels that use it, and the least values and axes that it takes.
 ROUTES = (
     Route(lattice.encode_mask, _BOTH),
+    Route(differences.encode_ramp, _BOTH, 2**5),
     Route(periods.encode, _DEFAULT, _OVER_A_CHUNK),
     Route(planes.encode, _MAX, 2**12, 3, depth=2),
     Route(axes.encode_short, _BOTH, 2**12, 3),

@@ -51,7 +51,7 @@ class Model(IntEnum):
     EDGES = 14, "models.edges", _INTEGERS
     SORTED = 15, "transforms.sorted", _INTEGERS
     REGIONS = 16, "models.regions", _INTEGERS
-    CODEBOOK = 17, "models.codebook", _INTEGERS
+    CODEBOOK = 17, "models.codebook", "iu"
     SUBSETS = 18, "models.subsets", "b"
     RESHAPED = 19, "transforms.reshaped", _INTEGERS
     COPIES = 20, "transforms.copies", _INTEGERS

@@ -37,7 +37,7 @@ def _rule(model: Model, payload: memoryview) -> str:
     if model == Model.CSR:
         return _STORED_LAWS if csr.describe(payload).endswith("walk)") else ""
     if model == Model.CODEBOOK:
-        return f"{codebook.rule_of(payload)} (predictive laws, from each value's neighbours)"
+        return f"{codebook.rule_of(payload)} (chosen by each value's neighbours)"
     if model not in (Model.NAMED, Model.CONDITIONED):
         return _RULES.get(model, "")
     family, predictor = names.read(wire.Reader(payload))

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.format.models.codebook import plan as fields
-from rcode.format.models.codebook.layout import MARGIN
 from rcode.format.models.codebook.plan import MAX_CHANNELS, MAX_LANES, MAX_TAPS
+from rcode.format.models.codebook.wavefront import MARGIN
 
 _MEDIUM, _LARGE = 2**13, 2**18  # values
 _PIXELS_A_CHANNEL = 256  # pay for a channel's own predictor and laws
 _NARROW = 48  # rows this short leave most lanes idle in a wavefront
 _ROWS_A_STRETCH = 32
 _BYTES_A_LANE, _LEAST_BYTES_A_LANE = 100, 16  # a lane's state costs three
-_LEAST_STEPS = 32
+_LEAST_STEPS, _MOST_STEPS = 32, 2**12
 
 Neighbour = tuple[int, int, bool]  # rows up, values left, and whether in the frame before
 
@@ -23,7 +23,7 @@ _AROUND = sorted(
     ((up, left) for up in range(4) for left in range(-2, 3) if up or left > 0),
     key=lambda offset: (offset[0] ** 2 + offset[1] ** 2, offset),
 )
-_BEFORE = [(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)]
+_BEFORE = [(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0)]
 
 
 class BlockGeometry(NamedTuple):
@@ -110,7 +110,8 @@ def lanes_for(geometry: BlockGeometry, coded_bytes: int) -> int:
     if geometry.pieces:
         return geometry.most_lanes
     quick = min(
-        _quick_lanes(geometry.size // geometry.channels), coded_bytes // _LEAST_BYTES_A_LANE
+        _quick_lanes(geometry.size // geometry.channels),
+        max(coded_bytes // _LEAST_BYTES_A_LANE, geometry.size // _MOST_STEPS),
     )
     return min(_power_of_two_below(max(quick, coded_bytes // _BYTES_A_LANE)), geometry.most_lanes)
 
@@ -146,17 +147,17 @@ def candidates_of(geometry: BlockGeometry) -> Candidates:
     others = range(1, min(channels, 4 + 2 * effort))
     near = [(0, channels, False), *((0, back, False) for back in others)]
     if geometry.rows == 1 or geometry.pieces:
-        lags = (8, 12, 32 if geometry.rows == 1 else 16)[effort]
+        lags = (8, 12, 20)[effort]
         near += [(0, channels + back, False) for back in others]
-        near += [(0, lag * channels, False) for lag in range(2, lags // min(channels, 2) + 1)]
+        near += [(0, lag * channels, False) for lag in range(2, lags // channels + 1)]
         far = [(1, left * channels, False) for left in (0, 1, -1)]
     else:
         for number, (up, left) in enumerate(
-            _AROUND[: (5, 10, 17 if channels == 1 else 12)[effort]]
+            _AROUND[: (5, 10, 14 if channels == 1 else 12)[effort]]
         ):
             backs = range(min(channels, 3) if number < (2, 4, 6)[effort] else 1)
             near += [(up, left * channels + back, False) for back in backs]
-        far = [(up, left * channels, True) for up, left in _BEFORE[: (3, 5, 9)[effort]]]
+        far = [(up, left * channels, True) for up, left in _BEFORE[: (3, 5, 5)[effort]]]
     far = [each for each in far if geometry.reaches(each)]
     near = [each for each in dict.fromkeys(near) if geometry.reaches(each)][: MAX_TAPS - len(far)]
     offsets = np.array([geometry.offset_of(each) for each in near + far], np.int64)

@@ -22,7 +22,9 @@ _RARE, _UNCOMMON = (
 )  # such a share may lie beyond the contexts; and rather than coarsen them
 _FINE_FROM, _COARSE_BELOW = 2**15, 2**10  # values of a channel
 _LEAST_WIDE = 32  # a step
-_LAW_BITS = 10  # in the payload
+_LAW_BITS, _SIZE_BITS = 10, 10  # in the payload: a law's number, and each size of a stored law
+_CHANCE_BITS = 1.4  # that fitting a size gains on a sample, and loses on other values
+_WORTH_STORING, _LEAST_STORED_BITS = 0.97, 1000
 _MIDDLES = ((tokens.FIRST_NUMBERS[1:] + tokens.FIRST_NUMBERS[:-1] - 1) / 2).astype(np.float32)
 
 
@@ -91,6 +93,32 @@ def _best_law(known: np.ndarray, family: int, counts: np.ndarray, first: int) ->
 
 
 @helper
+def _own_law(
+    known: np.ndarray, counts: np.ndarray, first: int, sizes: np.ndarray
+) -> tuple[int, float]:
+    """Slots in proportion to the counts. Returns how many tokens that takes, and their bits."""
+    seen = used = once = likeliest = 0
+    for token in range(tokens.TOKENS):
+        count = counts[np.uint64(first + token)]
+        seen, once, used = seen + count, once + (count == 1), token + 1 if count else used
+    # Tokens seen once tell how many more have not been seen.
+    left, share = SLOTS - 1 - SLOTS * once // (4 * seen), SLOTS / (seen + once / 4)
+    for token in range(used):
+        count = counts[first + token]
+        sizes[token] = max(int(count * share + 0.5), min(count, 1))
+        left, likeliest = (
+            left - sizes[token],
+            token if sizes[token] > sizes[likeliest] else likeliest,
+        )
+    sizes[likeliest] = max(sizes[likeliest] + left, 0)
+    bits = 0.0 if sizes[likeliest] else np.inf
+    for token in range(used):
+        surprise = known[laws.LAWS * SYMBOLS + sizes[token]] + tokens.RAW_BITS[token]
+        bits += counts[first + token] * surprise + _CHANCE_BITS * (sizes[token] > 0)
+    return used, bits
+
+
+@helper
 def _beyond(seen: np.ndarray, first: int, way: int, spare: int) -> int:
     """The bin at which more than `spare` have been seen."""
     while 0 <= first + way < BINS and seen[first] <= spare:
@@ -123,8 +151,8 @@ def match(
     points: int,
     skipped: float,
     known: np.ndarray,
-) -> tuple[np.ndarray, float]:
-    """Each channel's row of contexts, and the bits that the values would take.
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Each channel's row of contexts, the laws that they store, and the values' bits under them.
 
     It looks at about `points` values, and leaves out the `skipped` share at the start.
     """
@@ -134,6 +162,8 @@ def match(
     stride = (steps * lanes * channels // points) | 1
     table, bits = np.zeros((channels, contexts.ROW), np.int32), 0.0
     counts, indices = np.empty((CONTEXTS + 1) * SYMBOLS, np.int32), np.empty(_WIDTH, np.uint32)
+    stored, filled = np.empty(channels * CONTEXTS * contexts.MAX_LAW_BYTES, np.uint8), 0
+    sizes, scale = np.empty(SYMBOLS, np.int32), steps / ((steps - 1) // stride + 1)
     for channel in range(channels):
         row, jump = table[channel], stride * channels * lanes
         begin = end - (steps * channels - channel) * lanes
@@ -168,6 +198,12 @@ def match(
             # An empty context may yet occur, and takes a wide law of its own size.
             wide = (family * STEPS + max((lowest + context) << (shift + 1), _LEAST_WIDE)) * SHAPES
             row[context] = best if best >= 0 else wide
+            if cost * scale > _LEAST_STORED_BITS:
+                used, own = _own_law(known, counts, context * SYMBOLS, sizes)
+                own += _SIZE_BITS * used / scale
+                if own < _WORTH_STORING * cost:
+                    row[context], cost = laws.LAWS + filled, own
+                    filled = contexts.put_law(sizes, used, stored, filled)
             sampled += cost
         for flags in range(FLAG_CONTEXTS * plan[0, fields.IS_MARKED]):
             at = SYMBOLS + (writer.HAS_FLAG >> writer.FLAG_SHIFT) + flags
@@ -176,7 +212,7 @@ def match(
             row[contexts.MARKER_SLOTS + flags] = slots = min(max(slots, 1), SLOTS - 1)
             surprises = known[laws.LAWS * SYMBOLS :]
             sampled += markers * surprises[slots] + others * surprises[SLOTS - slots]
-        bits += sampled * steps / ((steps - 1) // stride + 1) + _LAW_BITS * count
+        bits += sampled * scale + _LAW_BITS * count
         for which in range(fields.SUMS):
             bits += 24 * plan[channel + 1, which]
-    return table, bits
+    return table, stored, bits

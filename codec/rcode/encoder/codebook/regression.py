@@ -8,25 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcode.encoder.codebook.survey import PLACES, RUN, start_of
+from rcode.encoder.codebook.survey import PLACES, RUN, start_of, widen
 from rcode.format.models.codebook import plan as fields
-from rcode.format.models.codebook.layout import widen
 from rcode.format.models.codebook.plan import LEVEL, OPENING, field_of, tap_at
 from rcode.kernels.jit import helper, kernel
 from rcode.kernels.vector import convert, full, highest_one, load, store, total, where
 from rcode.kernels.vector.bounds import magnitude
 
-_WIDTH = 16
+_FIRST_POINTS = 512  # are enough for a round that only sets the next one's weights
 _QUIET = 0.3  # a residual's scale below which rounding decides its cost
 _TAIL = 4  # degrees of freedom
 _BITS_A_RATIO = 0.72  # what a value gains when its mean square error falls by a small share
 _TAP_BITS = 24  # in the plan
-_TAP_WORTH = 0.001  # of the size; a tap takes about 2% of the decoder's time
+_TAP_WORTH = 0.0025  # of the size; a tap takes about 2% of the decoder's time
 _FAR_WORTH = 0.01  # the frame before takes a large ring, too
 _COLLINEAR = 1e-11
 
 
-class _Sample(NamedTuple):
+class _Points(NamedTuple):
     """Values less a centre, in a row for each candidate, a row of ones and a row of targets."""
 
     rows: np.ndarray  # float32
@@ -36,7 +35,7 @@ class _Sample(NamedTuple):
 
 
 @helper
-def _weigh(sample: _Sample, terms: np.ndarray, is_first: bool) -> float:
+def _weigh(sample: _Points, terms: np.ndarray, is_first: bool) -> float:
     """Set the weights, and return the mean error. At first all neighbours' distances stand in."""
     rows, points = sample.rows, len(sample.usable)
     count, errors, used = len(rows) - 1, 0.0, 0.0
@@ -55,16 +54,16 @@ def _weigh(sample: _Sample, terms: np.ndarray, is_first: bool) -> float:
 
 
 @helper
-def _multiply(sample: _Sample, products: np.ndarray) -> None:
+def _multiply(sample: _Points, stride: int, products: np.ndarray) -> None:
     rows, points = sample.rows, len(sample.usable)
     for one in range(len(rows)):
-        for at in range(0, points, _WIDTH):
-            weights = convert(load(sample.weights, at, _WIDTH), np.float64)
-            row = convert(load(rows, one * points + at, _WIDTH), np.float64)
+        for at in range(0, points, stride):
+            weights = convert(load(sample.weights, at, RUN), np.float64)
+            row = convert(load(rows, one * points + at, RUN), np.float64)
             store(sample.weighted, at, row * weights)
         for other in range(one + 1):
             sums = full(RUN, 0.0)
-            for at in range(0, points, RUN):
+            for at in range(0, points, stride):
                 row = convert(load(rows, other * points + at, RUN), np.float64)
                 sums += row * load(sample.weighted, at, RUN)
             products[one, other] = products[other, one] = total(sums)
@@ -147,7 +146,7 @@ def _set_sum(
 
 @helper
 def _fill(
-    sample: _Sample,
+    sample: _Points,
     source: tuple[np.ndarray, int, np.ndarray],
     offsets: np.ndarray,
     plan: np.ndarray,
@@ -191,12 +190,11 @@ def fit(
     opening_rows: int,
     width: int,
     runs: int,
-    rounds: int,
 ) -> None:
     """Give `plan` its levels' taps and its channels' starts, which come in as rough centres."""
     count, channels, points = len(offsets), len(plan) - 1, runs * RUN
     floats = np.empty((count + 4, points), np.float32)
-    sample = _Sample(floats[:-2], floats[-2], floats[-1], np.empty(points))
+    sample = _Points(floats[:-2], floats[-2], floats[-1], np.empty(points))
     products, matrix = np.empty((count + 2, count + 2)), np.empty((count + 2, count + 2))
     is_in, terms = np.empty(count + 2, np.bool_), np.empty(count + 1, np.float32)
     source, pixels = (
@@ -206,10 +204,11 @@ def fit(
     is_far_used = False
     for row in range(1, channels + 1):
         _fill(sample, source, offsets, plan, width, row - 1)
-        for number in range(rounds):
+        for number in range(2):
             error = _weigh(sample, terms, number == 0) + _QUIET
-            _multiply(sample, products)
-            if number < rounds - 1:
+            thinning = max(points // _FIRST_POINTS, 1) if number == 0 else 1
+            _multiply(sample, thinning * RUN, products)
+            if number == 0:
                 _solve(products, count, 0.0, matrix, is_in)
                 for term in range(count + 1):
                     terms[term] = matrix[term, count + 1] * is_in[term]

@@ -15,14 +15,15 @@ from rcode.format.catalog import Coded
 from rcode.format.models.codebook import plan as fields
 from rcode.format.models.codebook import writer
 
-# Trials, by the block's effort: for counts, and for other values.
-_TRIALS = {True: (2, 4, 12), False: (1, 1, 4)}
-_LEAST_PART, _PART_SHARE = 2**14, 16  # values
-_LEAST_ROWS, _LEAST_FRAMES, _STRETCHES = 64, 3, 8
+_LEAST_TRIALS, _MOST_TRIALS = (2, 3, 5), 8  # on counts, by the block's effort
+_LEAST_PART, _PART_SHARE = 2**14, 32  # values
+_LEAST_ROWS, _LEAST_WIDTH, _LEAST_FRAMES, _STRETCHES = 64, 256, 4, 4
 _WARM_UP = 0.3  # of a part; a running mean learns there what it would know in the block
-_POINTS = 2**13  # values that laws are matched to, at least
-_FULL_BITS = 3  # values that hold fewer tell less, so more are taken
-_CLEAR = 0.996  # less of a gain on a part of the block is chance
+# Values that laws are matched to: in a trial, by the block's effort, and in the end.
+_TRIAL_POINTS, _LEAST_POINTS, _POINT_SHARE = (2**13, 2**12, 2**14), 2**13, 32
+_FULL_BITS = 3
+# Less of a gain on a part is chance. And a part is too short to show all that a slow mean gains.
+_CLEAR, _CLEARER = 0.996, 0.985
 _HEADROOM = 2**12  # for values below all that were sampled; a level cannot follow them past it
 _LARGEST_LEVEL = 2**29
 
@@ -31,6 +32,7 @@ class _Trial(NamedTuple):
     bits: float
     plan: np.ndarray
     table: np.ndarray
+    stored: np.ndarray
     numbers: np.ndarray
     bins: np.ndarray
 
@@ -38,13 +40,16 @@ class _Trial(NamedTuple):
 class _Planner:
     """Makes plans for some values."""
 
-    def __init__(self, values: np.ndarray, survey: BlockSurvey) -> None:
+    def __init__(self, values: np.ndarray, survey: BlockSurvey, is_part: bool = False) -> None:
         self._survey, self._geometry = survey, geometry_of(values.shape)
         self._data, self._kind = bytes_of(values), kind_of(values)
         self._lanes = lanes_for(self._geometry, int(survey.bits * values.size) // 8)
+        self._skipped = _WARM_UP * is_part
+        if is_part:  # only the time counts
+            self._lanes = self._geometry.most_lanes
         self._linear: np.ndarray | None = None
 
-    def try_out(self, design: Design, points: int, warm_up: float = 0.0) -> _Trial:
+    def try_out(self, design: Design, points: int) -> _Trial:
         plan = designs.template_of(self._geometry, self._lanes, design)
         if design.counted:
             survey, flip = self._survey, -self._survey.is_flipped
@@ -54,10 +59,15 @@ class _Planner:
             if self._linear is None:
                 self._linear = self._fit()
             plan = plan | self._linear  # they share only the layout
+            if design.scene_rate:
+                plan[1:, [fields.LEVEL, fields.BIAS]] = 0
+                plan[0, fields.OPENING_ROWS] = self._geometry.height
         numbers, bins = writer.numbers_and_bins(plan, self._data, self._kind)
-        points = int(points * min(max(_FULL_BITS / (self._survey.bits + 1e-9), 1), 8))
-        table, bits = matching.match(plan, numbers, bins, points, warm_up, matching.costs())
-        return _Trial(bits, plan, table, numbers, bins)
+        points *= _emptiness(self._survey)
+        table, stored, bits = matching.match(
+            plan, numbers, bins, points, self._skipped, matching.costs()
+        )
+        return _Trial(bits, plan, table, stored, numbers, bins)
 
     def _starting_at(
         self, template: np.ndarray, flip: int, origin: int, start: float
@@ -76,9 +86,9 @@ class _Planner:
         plan = self._starting_at(plan, 0, origin, survey.mean - origin)
         if survey.is_saturated:
             plan[1:, fields.CEILING] = min(survey.greatest - origin, _LARGEST_LEVEL)
-        sampled = runs_for(geometry.size // geometry.channels), 2 + geometry.effort // 2
+        runs = runs_for(geometry.size // geometry.channels**2)
         candidates = candidates_of(geometry)
-        regression.fit(plan, self._data, self._kind, *candidates, geometry.width, *sampled)
+        regression.fit(plan, self._data, self._kind, *candidates, geometry.width, runs)
         return plan
 
     def _origin(self) -> int:
@@ -95,6 +105,11 @@ class _Planner:
         return max(survey.least - room, -(2**31))
 
 
+def _emptiness(survey: BlockSurvey) -> int:
+    """Values that hold few bits tell less, so this many times more of them are taken."""
+    return min(max(int(_FULL_BITS / (survey.bits + 1e-9)), 1), 8)
+
+
 def _wrapped(number: int) -> int:
     return (number + 2**31) % 2**32 - 2**31
 
@@ -105,27 +120,30 @@ def encode(profile: Profile, _: Router) -> Coded | None:
     if values.dtype.kind == "b":
         return None
     survey, geometry = profile.survey, geometry_of(values.shape)
-    trials = _TRIALS[survey.is_counts][geometry.effort]
     firsts = designs.first_designs(geometry, survey)
     design = firsts[0]
-    if trials > 1:
-        part = _part_of(values, geometry)
-        trials = min(trials, max(values.size // part.size, _TRIALS[survey.is_counts][1]))
-        points = part.size if geometry.effort > 1 else _POINTS
-        planner, warm_up = _Planner(part, survey), _WARM_UP * (part is not values)
-        design, trial = _best(planner, firsts[: max(trials - 1, 2)], trials, points, warm_up)
+    if len(firsts) > 1:
+        part = _part_of(values, geometry, survey)
+        firsts = [each for each in firsts if designs.suits(each, geometry_of(part.shape))]
+    if len(firsts) > 1:
+        trials = _LEAST_TRIALS[geometry.effort] if survey.is_counts else len(firsts)
+        firsts = firsts[:trials]
+        if survey.is_counts:
+            trials = min(max(values.size // (2 * part.size), trials), _MOST_TRIALS)
+        planner = _Planner(part, survey, is_part=part is not values)
+        design, trial = _best(planner, firsts, trials, _TRIAL_POINTS[geometry.effort])
         if part is values:
             return writer.write(*trial[1:])
-    points = max(2 * _POINTS, values.size // _PART_SHARE)
+    points = max(_LEAST_POINTS, values.size // _POINT_SHARE)
     return writer.write(*_Planner(values, survey).try_out(design, points)[1:])
 
 
 def _best(
-    planner: _Planner, firsts: list[Design], trials: int, points: int, warm_up: float
+    planner: _Planner, firsts: list[Design], trials: int, points: int
 ) -> tuple[Design, _Trial]:
     """The best of the first designs, changed for as long as that helps and trials are left."""
     design, *waiting = firsts
-    best, tried, turn = planner.try_out(design, points, warm_up), {design}, 0
+    best, tried, turn = planner.try_out(design, points), {design}, 0
     while len(tried) < trials:
         if waiting:
             other = waiting.pop(0)
@@ -137,33 +155,33 @@ def _best(
                 break
             other = changes[turn]
         tried.add(other)
-        trial = planner.try_out(other, points, warm_up)
-        if trial.bits < _CLEAR * best.bits:
+        trial = planner.try_out(other, points)
+        if trial.bits < best.bits * (_CLEARER if other.rate > design.rate > 0 else _CLEAR):
             design, best = other, trial
     return design, best
 
 
-def _part_of(values: np.ndarray, geometry: BlockGeometry) -> np.ndarray:
-    """Stretches of a series; but unbroken rows, since a column's mean takes many to learn."""
-    share = min(values.size // _LEAST_PART, _PART_SHARE)
-    if share < 2:
+def _part_of(values: np.ndarray, geometry: BlockGeometry, survey: BlockSurvey) -> np.ndarray:
+    """Stretches of some rows that lie together, since a column's mean takes many to learn."""
+    wanted, centre = max(values.size // _PART_SHARE, _LEAST_PART), survey.centre
+    if geometry.effort > 1:
+        wanted = max(wanted, _LEAST_PART * _emptiness(survey) // 2)
+    if values.size < 2 * wanted:
         return values
     pixel = values.shape[-1:] if geometry.channels > 1 else ()
-    rows = max(geometry.rows // share, _LEAST_ROWS)
-    if geometry.rows == 1 or geometry.pieces:
-        lines = values.reshape(-1, geometry.width, *pixel)[
-            :, : geometry.width // _STRETCHES * _STRETCHES
-        ]
-        shares = lines.reshape(len(lines), _STRETCHES, -1, *pixel)
-        part = shares[:, :, : shares.shape[2] // share].reshape(len(lines), -1, *pixel)
-    elif geometry.height:
-        frames = values.reshape(-1, geometry.height, geometry.width, *pixel)
-        part = frames[_middle(len(frames), max(rows // geometry.height, _LEAST_FRAMES))]
-        part = part[:, _middle(geometry.height, max(rows // _LEAST_FRAMES, 2 * _LEAST_ROWS))]
-    else:
-        part = values.reshape(-1, geometry.width, *pixel)[_middle(geometry.rows, rows)]
-    return values if 2 * part.size > values.size else np.ascontiguousarray(part.squeeze())
+    part = values.reshape(-1, geometry.height or geometry.rows, geometry.width, *pixel)
+    rows = max(wanted // (geometry.width * geometry.channels), _LEAST_ROWS)
+    frames = _LEAST_FRAMES if geometry.height and geometry.effort > 1 else 1
+    part = part[_around(centre, len(part), max(rows // part.shape[1], frames))]
+    centre = 0.5 if geometry.height else centre
+    part = part[:, _around(centre, part.shape[1], max(rows // len(part), _LEAST_ROWS // 2))]
+    length = max(wanted * geometry.width // part.size, _LEAST_WIDTH) // _STRETCHES
+    if 2 * length * _STRETCHES <= geometry.width:
+        places = ((stretch + 0.5) / _STRETCHES for stretch in range(_STRETCHES))
+        part = np.concatenate([part[:, :, _around(at, geometry.width, length)] for at in places], 2)
+    return np.ascontiguousarray(part.squeeze())
 
 
-def _middle(side: int, length: int) -> slice:
-    return slice(max(side - length, 0) // 2, (side + length) // 2)
+def _around(centre: float, side: int, length: int) -> slice:
+    start = max(min(int(centre * side) - length // 2, side - length), 0)
+    return slice(start, start + length)

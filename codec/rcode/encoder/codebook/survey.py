@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rcode.encoder.summary import bytes_of, kind_of
-from rcode.format.models.codebook.layout import widen
 from rcode.kernels.jit import helper, inline, kernel
-from rcode.kernels.vector import convert, full, load, total, view, where
+from rcode.kernels.vector import convert, full, load, store, total, view, where
 from rcode.kernels.vector.bounds import at_least, at_most, magnitude
+from rcode.kernels.vector.integers import load_widened
 
 RUN = 32  # values that are sampled together
 PLACES = np.arange(RUN, dtype=np.int32)
@@ -29,6 +29,7 @@ class BlockSurvey(NamedTuple):
     is_saturated: bool  # many values are the greatest, which fills its bits
     mean: float
     bits: float  # a value, roughly
+    centre: float  # of those bits, as a share of the block
     is_counts: bool
     is_flipped: bool  # the counts are the values negated
     floor: int  # where the counts start
@@ -38,7 +39,7 @@ class BlockSurvey(NamedTuple):
 
 
 def runs_for(size: int) -> int:
-    return min(512 + 6 * math.isqrt(size), _MOST_POINTS, size) // RUN + 1
+    return min(256 + 4 * math.isqrt(size), _MOST_POINTS, size) // RUN + 1
 
 
 def survey_of(values: np.ndarray, channels: int) -> BlockSurvey:
@@ -51,6 +52,17 @@ def survey_of(values: np.ndarray, channels: int) -> BlockSurvey:
 def start_of(run: int, runs: int, room: int) -> int:
     """Where a run begins, below `room`: within its share, but at no fixed stride."""
     return (room * ((run << 16) + ((run * _GOLDEN) & 0xFFFF)) // runs) >> 16
+
+
+@helper
+def widen(run: np.ndarray, start: int, data: np.ndarray, at: int, count: int, kind: int) -> None:
+    """Copy values from the bytes of a block, as int32."""
+    if count < RUN:
+        for done in range(count):
+            store(run, start + done, load_widened(data, at + done, kind, 1))
+    for chunk in range(0, count * (count >= RUN), RUN):
+        done = min(chunk, count - RUN)
+        store(run, start + done, load_widened(data, at + done, kind, RUN))
 
 
 @helper
@@ -90,9 +102,9 @@ def _is_marker(sample: np.ndarray, value: int) -> bool:
 @helper
 def _compare(
     sample: np.ndarray, length: int, channels: int, marker: int, floor: int
-) -> tuple[float, float, float]:
-    """Of neighbours: the mean change, the mean of its bits, and its dispersion."""
-    pairs = changes = logs = busy = excess = full(RUN, np.float32(0))
+) -> tuple[float, float, float, float]:
+    """Of neighbours: the mean change, the mean of its bits, its dispersion, and where it is."""
+    pairs = changes = logs = placed = busy = excess = full(RUN, np.float32(0))
     is_sampled = load(PLACES, 0, RUN) < length - channels
     for first in range(0, len(sample) - 2 * RUN, length):
         one, other = load(sample, first, RUN), load(sample, first + channels, RUN)
@@ -102,10 +114,16 @@ def _compare(
         before, after = convert(one - floor, np.float32), convert(other - floor, np.float32)
         change, both = magnitude(after - before) * weight, at_least(before + after, 0) * weight
         pairs, changes, busy = pairs + weight, changes + change, busy + at_most(both, 1)
-        logs += convert(view(change * 3 + 1, np.int32) - _LOG_ONE, np.float32)
+        log = convert(view(change * 3 + 1, np.int32) - _LOG_ONE, np.float32)
+        logs, placed = logs + log, placed + log * (first + length)
         excess += at_most(change * change / at_least(both, 1), _WILDEST)
     bits = total(logs) * _LOG_UNIT * length / ((len(sample) - 2 * RUN) * max(length - channels, 1))
-    return total(changes) / max(total(pairs), 1), bits, total(excess) / max(total(busy), 1)
+    return (
+        total(changes) / max(total(pairs), 1),
+        bits,
+        total(excess) / max(total(busy), 1),
+        total(placed) / max(total(logs), 1) / len(sample),
+    )
 
 
 @kernel
@@ -142,8 +160,8 @@ def _survey(data: np.ndarray, kind: int, channels: int, runs: int) -> tuple:
     negatives = _count_up_to(sample, -1) - marked * (marker < 0)
     is_from_zero = 64 * negatives < count and 3 * least <= mean + 4
     floor = 0 if is_from_zero else least
-    change, bits, dispersion = _compare(padded, length, channels, marker, floor)
+    change, bits, dispersion, centre = _compare(padded, length, channels, marker, floor)
     lowest = _count_up_to(sample, floor + (2 if is_from_zero else 0)) - marked * (marker < floor)
     roughness = change / max(mean - floor, 1e-9)
     is_counts = 32 * lowest > count or roughness > (0.3 if is_from_zero else 0.5)
-    return (*found, bits, is_counts, is_flipped, floor, mean - floor, roughness, dispersion)
+    return (*found, bits, centre, is_counts, is_flipped, floor, mean - floor, roughness, dispersion)

@@ -7,9 +7,13 @@ from rcode.format.catalog import Coded, Encode, Model
 
 
 def write(values: np.ndarray, encode_part: Encode) -> Coded:
+    """The first change is made like the second, so that a ramp's are all alike."""
     words = values.reshape(-1).view(f"u{values.itemsize}")
-    changes = np.diff(words, prepend=words[0]).view(f"i{values.itemsize}").reshape(values.shape)
-    return Coded(Model.DIFFERENCES, wire.varint(int(words[0])) + encode_part(changes).nested())
+    changes = np.zeros_like(words)
+    np.subtract(words[1:], words[:-1], out=changes[1:])
+    changes[0] = changes[1 % len(words)]
+    part = encode_part(changes.view(f"i{values.itemsize}").reshape(values.shape))
+    return Coded(Model.DIFFERENCES, wire.varint(int((words[:1] - changes[:1])[0])) + part.nested())
 
 
 def read(payload: memoryview, out: np.ndarray) -> None:

@@ -176,10 +176,11 @@ def transpose(_: Any, source: Any, stride: Any, target: Any, target_stride: Any,
 
 @primitive
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to bring array[index] into the cache."""
+    """Start to bring array[index] into the cache. Any index will do."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = pointer_to(context, builder, signature, arguments, ir.IntType(8))
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        pointer = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, *[INDEX] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [pointer, INDEX(0), INDEX(3), INDEX(1)])  # read, keep, data

@@ -11,7 +11,9 @@ import numpy as np
 
 from rcode.format import wire
 
-_RULES = ("", "negative binomial", "Student's t", "negative binomial and Student's t")
+# The payload's first byte tells which laws it uses, and whether it has a marker.
+COUNTS, RESIDUALS, STORED, MARKED = 1, 2, 4, 8
+_JEFFREYS = {COUNTS: "negative binomial", RESIDUALS: "Student's t"}
 
 
 def read(payload: memoryview, out: np.ndarray) -> None:
@@ -25,9 +27,11 @@ def _reader() -> ModuleType:
 
 
 def rule_of(payload: memoryview) -> str:
-    return f"Jeffreys: {_RULES[wire.Reader(payload).byte() & 3]}"
+    uses = wire.Reader(payload).byte()
+    named = " and ".join(name for law, name in _JEFFREYS.items() if uses & law)
+    return "; ".join([f"Jeffreys: {named}"] * bool(named) + ["stored laws"] * bool(uses & STORED))
 
 
 def describe(payload: memoryview) -> str:
-    marker = ", with a marker" * bool(wire.Reader(payload).byte() & 4)
+    marker = ", with a marker" * bool(wire.Reader(payload).byte() & MARKED)
     return f"codebook ({rule_of(payload)}{marker})"

@@ -19,7 +19,6 @@ STEPS = 320  # eight to an octave, from 2⁻¹⁰
 SHAPES = 8
 FAMILY_LAWS = STEPS * SHAPES  # those for counts come first, and then as many for residuals
 LAWS = 2 * FAMILY_LAWS
-CERTAIN = LAWS  # for positions without a value: token 0 owns every slot
 
 GRID = np.array([math.ldexp(17 + 2 * (step % 8), step // 8 - 14) for step in range(STEPS)])
 COUNT_TOTALS = np.array([0.0, 0.5, 1.25, 2.5, 5.0, 10.0, 24.0, 100.0])
@@ -95,11 +94,10 @@ def _fill(first: int, sizes: np.ndarray) -> None:
 def sizes_of(first: int, count: int) -> np.ndarray:
     """The slots of each symbol, a row for each law from `first` on."""
     sizes = np.zeros((count, SYMBOLS), np.int32)
-    _fill(first, sizes[: LAWS - first])
-    sizes[CERTAIN - first :, 0] = SLOTS
+    _fill(first, sizes)
     return sizes
 
 
 @functools.cache
 def codebook() -> np.ndarray:
-    return sizes_of(0, LAWS + 1)
+    return sizes_of(0, LAWS)

@@ -11,7 +11,7 @@ from rcode.kernels.records import shared, shared_inline
 
 # Row 0. Widths count pixels, each of which has a value for every channel.
 LANE_BITS, WIDTH, PITCH, ORIGIN, PRECISION, OPENING_ROWS, MORE_CHANNELS = range(7)
-GROWTH, HEIGHT, IS_MARKED, MARKER, IS_LOGARITHMIC, FLIP = range(7, 13)
+GROWTH, HEIGHT, IS_MARKED, MARKER, IS_LOGARITHMIC, FLIP, LAYOUT_FIELDS = range(7, 14)
 
 # A channel's row. Each of its four sums has a number of taps.
 LEVEL, SPREAD, MEAN, OPENING = range(4)
@@ -24,9 +24,9 @@ MAX_TAPS = 32
 ROW = FIELDS + 2 * SUMS * MAX_TAPS
 MAX_CHANNELS = 16
 MAX_LANES = 64
-MAX_PRECISION = 24
 FRACTION_BITS = 6  # of the weights in a spread or a mean
 RATE_BITS = 10
+RATES = (1 << SPREAD_RATE) | (1 << MEAN_RATE) | (1 << GAIN_RATE)  # the fields that have them
 MAX_BYTES = 5 * (MAX_CHANNELS + 1) * (ROW + 1)
 
 _EXPONENT_BITS = 5
@@ -52,12 +52,6 @@ def unfolded(number: int) -> int:
 def place_of(up: int, left: int, is_far: bool) -> int:
     """A neighbour, `up` rows above and `left` values before; if far, in the frame before."""
     return (left << 3) | (is_far << 2) | (up + is_far)
-
-
-@inline
-def rows_and_values(place: int, height: int) -> tuple[int, int]:
-    """How far up and how far left a place is."""
-    return (place & 3) + (height - 1 if place & 4 else 0), place >> 3
 
 
 @helper
@@ -119,6 +113,8 @@ def unpack(data: np.ndarray, at: int, plan: np.ndarray) -> int:
     """Fill a table with a row for every possible channel. On damage, end past the data."""
     for row in range(MAX_CHANNELS + 1):
         present, at = take_varint(data, at)
+        if present >> (FIELDS if row else LAYOUT_FIELDS):
+            break
         for field in range(FIELDS):
             number = 0
             if (present >> field) & 1:
@@ -130,6 +126,6 @@ def unpack(data: np.ndarray, at: int, plan: np.ndarray) -> int:
             for field in range(tap_at(total, 0), tap_at(total, plan[row, total])):
                 number, at = take_varint(data, at)
                 plan[row, field] = unfolded(number)
-        if row == plan[0, MORE_CHANNELS] + 1 > 0 and not present >> FIELDS:
+        if row == plan[0, MORE_CHANNELS] + 1 > 0:
             return at
     return data.size + 1

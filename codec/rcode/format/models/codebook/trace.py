@@ -25,28 +25,35 @@ class Tally(NamedTuple):
 
 
 @kernel
-def _parameters(data: np.ndarray, plan: np.ndarray, table: np.ndarray) -> int:
-    at = fields.unpack(data, 1, plan)
-    for channel in range(plan[0, fields.MORE_CHANNELS] + 1):
-        at = contexts.unpack(data, at, plan[0, fields.IS_MARKED] != 0, table[channel])
-    return at
+def _parameters(data: np.ndarray, plan: np.ndarray, table: np.ndarray, slots: np.ndarray) -> int:
+    """Also fills in the slots of the stored laws."""
+    end = contexts.unpack_all(data, plan, table, np.empty(tokens.SYMBOLS, np.int32))
+    for channel in range(MAX_CHANNELS):
+        for context in range(CONTEXTS):
+            if table[channel, context] >= laws.LAWS:
+                contexts.take_law(
+                    data, table[channel, context] - laws.LAWS, slots[channel, context]
+                )
+    return end
 
 
 def tally(payload: memoryview, values: np.ndarray) -> Tally:
     """`values` are what the payload decodes to."""
     plan = np.zeros((MAX_CHANNELS + 1, fields.ROW), np.int32)
     table = np.zeros((MAX_CHANNELS, contexts.ROW), np.int32)
-    parameter_bytes = _parameters(np.frombuffer(payload.toreadonly(), np.uint8), plan, table)
+    slots = np.ones((MAX_CHANNELS, CONTEXTS + FLAG_CONTEXTS, tokens.SYMBOLS), np.int32)
+    parameter_bytes = _parameters(np.frombuffer(payload.toreadonly(), np.uint8), plan, table, slots)
     channels, lanes = plan[0, fields.MORE_CHANNELS] + 1, 1 << plan[0, fields.LANE_BITS]
     memory = np.frombuffer(values.data.toreadonly(), np.uint8)
     kind = -values.itemsize if values.dtype.kind == "i" else values.itemsize
     found = writer.numbers_and_bins(plan[: channels + 1], memory, kind)
     numbers, bins = (each[:-MAX_LANES].reshape(-1, channels, lanes) for each in found)
 
-    counts = np.zeros((channels, CONTEXTS + FLAG_CONTEXTS, tokens.SYMBOLS), np.int64)
-    slots = np.ones_like(counts)
+    slots = slots[:channels]
+    counts = np.zeros(slots.shape, np.int64)
     for channel, row in enumerate(table[:channels]):
-        slots[channel, :CONTEXTS] = laws.codebook()[row[:CONTEXTS]]
+        named = np.flatnonzero(row[:CONTEXTS] < laws.LAWS)
+        slots[channel, named] = laws.codebook()[row[named]]
         marked = row[contexts.MARKER_SLOTS :][:FLAG_CONTEXTS]
         slots[channel, CONTEXTS:, :2] = np.stack([SLOTS - marked, marked], 1)
         for step in range(0, len(bins), _STEPS):
@@ -63,5 +70,5 @@ def tally(payload: memoryview, values: np.ndarray) -> Tally:
     raw_bits = (counts * tokens.RAW_BITS).sum()
     escape_bits = (counts * (slots == 0) * (tokens.ESCAPE_BITS - tokens.RAW_BITS)).sum()
     slots = np.where(slots > 0, slots, slots[..., tokens.ESCAPE :])
-    counts, slots = (each.reshape(-1, tokens.SYMBOLS) for each in (counts, slots))
-    return Tally(counts, slots, int(raw_bits), int(escape_bits), parameter_bytes)
+    flat = counts.reshape(-1, tokens.SYMBOLS), slots.reshape(-1, tokens.SYMBOLS)
+    return Tally(*flat, int(raw_bits), int(escape_bits), parameter_bytes)
