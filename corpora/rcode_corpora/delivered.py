@@ -18,7 +18,7 @@ from rcode.encoder.files.finds import SPARSE_PARTS
 from rcode.encoder.files.joining import grouped
 from rcode.encoder.files.segments import segments
 from rcode.encoder.files.stores import as_file
-from rcode.encoder.files.workspace import Workspace
+from rcode.encoder.files.workspace import FileWorkspace
 from rcode.format.transforms.layout.steps import StepKind
 from rcode_corpora import generators, timing, writers
 from rcode_corpora.corpus import rcode_job
@@ -95,7 +95,7 @@ def _packing(data: bytes) -> tuple[bool, list[np.ndarray], int]:
     """Whether anything is packed, the plain bytes of each deflate stream, and their packed size."""
     is_packed, streams, packed_bytes = False, [], 0
     for segment in segments(as_file(data)):
-        workspace = Workspace(segment.data, needs_steps=False)
+        workspace = FileWorkspace(segment.data, needs_steps=False)
         workspace.unpacked(segment.units)
         is_packed |= workspace.is_packed
         for step in workspace.steps:

@@ -15,7 +15,7 @@ from rcode.encoder.files.finds import Chunk, Deflated, Find, Member, StoredArray
 from rcode.encoder.files.inflating import Inflater
 from rcode.encoder.files.locating import locate
 from rcode.encoder.files.stores import ENDLESS, Origin, Region, Spool, Store
-from rcode.encoder.files.workspace import Workspace
+from rcode.encoder.files.workspace import FileWorkspace
 
 MOST_UNWRITTEN_BYTES = 2**33  # of an array's chunks that the file leaves to their fill value
 
@@ -191,7 +191,7 @@ def _check_whole(entry: Entry) -> None:
 def _unpacked(data: np.ndarray, chunk: Chunk) -> np.ndarray:
     if not data.size:
         return data
-    workspace = Workspace(data, needs_steps=False)
+    workspace = FileWorkspace(data, needs_steps=False)
     is_sound = excerpts.is_within_limits(chunk, depth=1)
     plain, _ = workspace.unpacked([chunk._replace(start=0, stop=data.size)] * is_sound)
     if not plain:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from rcode.encoder.files.finds import Chunk, StoredArray
-from rcode.encoder.files.workspace import Workspace
+from rcode.encoder.files.workspace import FileWorkspace
 from rcode.format.catalog import Coded
 from rcode.format.transforms.layout import ranges
 from rcode.format.transforms.layout.filters import MAX_TILE_AXES, Tiles
@@ -91,7 +91,7 @@ def stretches(chunks: list[Chunk]) -> list[Stretch]:
     return [Stretch(array, position, ranges.merged(targets)) for array, position, targets in found]
 
 
-def boxes(found: list[Stretch], workspace: Workspace) -> Iterator[Box]:
+def boxes(found: list[Stretch], workspace: FileWorkspace) -> Iterator[Box]:
     for group in grouped(found, lambda stretch: stretch.array):
         array = group[0].array
         if not array.tile:
@@ -129,7 +129,7 @@ def _boxes_of(stretch: Stretch, shape: tuple[int, ...], item_bytes: int) -> Iter
         position += count * slabs[axis]
 
 
-def _untiled(tiles: Box, tile: tuple[int, ...], workspace: Workspace) -> Iterator[Box]:
+def _untiled(tiles: Box, tile: tuple[int, ...], workspace: FileWorkspace) -> Iterator[Box]:
     array = tiles.array
     corner = tuple(np.multiply(tiles.corner, tile).tolist())
     shape = tuple(

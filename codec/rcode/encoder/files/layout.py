@@ -15,7 +15,7 @@ from rcode.encoder.files import joining, matrices, unmarked
 from rcode.encoder.files.excerpts import Inflated, Unit
 from rcode.encoder.files.finds import Chunk, Member
 from rcode.encoder.files.joining import Box, Part, RangeCursor, grouped
-from rcode.encoder.files.workspace import Workspace
+from rcode.encoder.files.workspace import FileWorkspace
 from rcode.encoder.view import View
 from rcode.errors import FormatError
 from rcode.format.catalog import Coded, Model
@@ -45,7 +45,7 @@ _BYTE = np.dtype(np.uint8)
 
 
 def encode(data: np.ndarray, units: Sequence[Unit], settings: Settings) -> Coded:
-    workspace = Workspace(data)
+    workspace = FileWorkspace(data)
     chunks, members = workspace.unpacked(units)
     is_packed = workspace.is_packed
     parts = [
@@ -67,7 +67,9 @@ def encode(data: np.ndarray, units: Sequence[Unit], settings: Settings) -> Coded
     return coded if coded and len(coded.payload) < most else as_it_is
 
 
-def _write(parts: list[Part], workspace: Workspace, note: str, settings: Settings) -> Coded | None:
+def _write(
+    parts: list[Part], workspace: FileWorkspace, note: str, settings: Settings
+) -> Coded | None:
     if not parts and not workspace.steps:
         return None
     filled = [step.targets for step in workspace.steps] + [part.placement.targets for part in parts]
@@ -95,11 +97,11 @@ def _write(parts: list[Part], workspace: Workspace, note: str, settings: Setting
     return layout.write(plan, note, coded, partial(plain.encode, level="default"))
 
 
-def _content(part: Part, workspace: Workspace) -> np.ndarray:
+def _content(part: Part, workspace: FileWorkspace) -> np.ndarray:
     return workspace.gather(RangeCursor(part.placement.targets).take(part.placement.nbytes))
 
 
-def _without_copies(parts: list[Part], workspace: Workspace) -> list[Part]:
+def _without_copies(parts: list[Part], workspace: FileWorkspace) -> list[Part]:
     """Parts with the same values become one, as the layers of an .h5ad file often are."""
 
     def digest(part: Part) -> Hashable:
@@ -118,7 +120,9 @@ def _without_copies(parts: list[Part], workspace: Workspace) -> list[Part]:
     return kept
 
 
-def _array_parts(chunks: list[Chunk], workspace: Workspace, settings: Settings) -> Iterator[Part]:
+def _array_parts(
+    chunks: list[Chunk], workspace: FileWorkspace, settings: Settings
+) -> Iterator[Part]:
     stretches = joining.stretches(chunks)
     if not settings.named:
         parts, stretches = matrices.matrix_parts(stretches, workspace, settings)
@@ -131,7 +135,7 @@ def _array_parts(chunks: list[Chunk], workspace: Workspace, settings: Settings) 
             yield from _box_parts(box, workspace, Settings(settings.level))
 
 
-def _box_parts(box: Box, workspace: Workspace, settings: Settings) -> Iterator[Part]:
+def _box_parts(box: Box, workspace: FileWorkspace, settings: Settings) -> Iterator[Part]:
     dtype, cursor = box.array.dtype, RangeCursor(box.targets)
     whole_shape = box.shape if len(box.shape) < table.MAX_AXES else (math.prod(box.shape),)
     for index, count in split.cuts(whole_shape, split.most_values(dtype, Settings())):
@@ -162,7 +166,7 @@ def _encode_values(placement: Placement, settings: Settings, data: np.ndarray) -
 
 
 def _member_parts(
-    members: list[Member], workspace: Workspace, settings: Settings
+    members: list[Member], workspace: FileWorkspace, settings: Settings
 ) -> Iterator[Part]:
     """Like members share a part."""
     likeness = partial(_likeness, workspace=workspace)
@@ -177,7 +181,7 @@ def _member_parts(
             yield from _byte_parts(targets, workspace, chosen)
 
 
-def _likeness(member: Member, workspace: Workspace) -> tuple[str, bytes | None]:
+def _likeness(member: Member, workspace: FileWorkspace) -> tuple[str, bytes | None]:
     """Its suffix and, if it looks like a table, its first line without the numbers."""
     head = workspace.gather([(member.start, min(member.start + HEAD_BYTES, member.stop))]).tobytes()
     first, *others = head.split(b"\n", 3)[:3]
@@ -189,13 +193,13 @@ def _likeness(member: Member, workspace: Workspace) -> tuple[str, bytes | None]:
     return posixpath.splitext(member.origin.path)[1], heading
 
 
-def _has_numbers(targets: Ranges, workspace: Workspace) -> bool:
+def _has_numbers(targets: Ranges, workspace: FileWorkspace) -> bool:
     """If not, members stay beside their neighbours, in which zstd may find repeats."""
     head = workspace.gather(RangeCursor(targets).take(TRIAL_BYTES))
     return dispatch.encode_bytes(head, Settings()).model not in (Model.STORED, Model.ZSTD)
 
 
-def _whole_lines(member: Member, workspace: Workspace) -> tuple[int, int]:
+def _whole_lines(member: Member, workspace: FileWorkspace) -> tuple[int, int]:
     """The member without the lines that a block's border has cut, if it is text."""
     start, stop = member.start, member.stop
     reach = min((stop - start) // 8, 2**18)
@@ -210,7 +214,7 @@ def _whole_lines(member: Member, workspace: Workspace) -> tuple[int, int]:
 
 
 def _byte_parts(
-    targets: Ranges, workspace: Workspace, settings: Settings, least_bytes: float = 1
+    targets: Ranges, workspace: FileWorkspace, settings: Settings, least_bytes: float = 1
 ) -> Iterator[Part]:
     """Cut as a file of these bytes would be. Numbers are sought from `least_bytes` on."""
     if 0 < (size := ranges.total(targets)) < least_bytes:

@@ -10,7 +10,7 @@ import numpy as np
 from rcode.encoder.choice import Settings
 from rcode.encoder.files.finds import SPARSE_PARTS
 from rcode.encoder.files.joining import Part, RangeCursor, Stretch, grouped
-from rcode.encoder.files.workspace import Workspace
+from rcode.encoder.files.workspace import FileWorkspace
 from rcode.encoder.sparse import rows
 from rcode.format.catalog import Coded
 from rcode.format.transforms import csr, entries
@@ -53,7 +53,7 @@ class _Items(NamedTuple):
 
 
 def matrix_parts(
-    stretches: list[Stretch], workspace: Workspace, settings: Settings
+    stretches: list[Stretch], workspace: FileWorkspace, settings: Settings
 ) -> tuple[list[Part], list[Stretch]]:
     """The parts for the matrices, and the stretches that are left."""
     parts: list[Part] = []
@@ -86,7 +86,7 @@ def _role(stretch: Stretch) -> str:
 
 
 def _matrix(
-    items: dict[str, _Items], workspace: Workspace, settings: Settings
+    items: dict[str, _Items], workspace: FileWorkspace, settings: Settings
 ) -> tuple[list[Part], dict[str, range]]:
     """The parts, and the items that they take of each array. A block may hold only some."""
     indices, data, pointers = (items.get(role) for role in ("indices", "data", "indptr"))

@@ -34,7 +34,7 @@ _LEAST_SHRINKING = 0.98
 _STEP_BYTES = 2**16  # are compared at once, within the cache
 
 
-class Workspace:
+class FileWorkspace:
     """A block's bytes, and behind them all that they unpack to."""
 
     def __init__(self, block: np.ndarray, needs_steps: bool = True) -> None:

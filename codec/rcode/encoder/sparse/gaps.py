@@ -47,7 +47,7 @@ def route(profile: Profile, below: Router, encode_part: Encode | None = None) ->
     is_clear = summary.nonzeros * clear <= summary.points * values.size
     if is_clear:
         return encode(values, encode_part or below)
-    is_close = 2 * summary.nonzeros <= _FULLEST * summary.points
+    is_close = values.dtype != bool or 2 * summary.nonzeros <= _FULLEST * summary.points
     return below.if_smaller(values, encode) if is_close else None
 
 
