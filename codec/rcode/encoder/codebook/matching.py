@@ -16,6 +16,8 @@ from rcode.kernels.vector import convert, full, load, store, total, view, where
 from rcode.kernels.vector.bounds import at_least, at_most
 
 _WIDTH = 16
+_SPARE_TOKENS = np.arange(tokens.TOKENS, tokens.TOKENS + _WIDTH, dtype=np.int32)
+_AS_GOOD = 1.004  # a law that the context before has too keeps the decoder's tables in its cache
 _RARE, _UNCOMMON = (
     1024,
     48,
@@ -184,17 +186,27 @@ def match(
                 found = convert(load(bins, at, _WIDTH), np.int32) & writer.BIN_MASK
                 context = at_most(at_least((found >> shift) - lowest, 0), count - 1)
                 token, _ = tokens.token_and_raw_bits(load(numbers, at, _WIDTH))
+                # Zeros are counted apart for each lane, or each count would wait for the last.
+                token = where(token == 0, load(_SPARE_TOKENS, 0, _WIDTH), token)
                 store(indices, 0, where(found == VOID_BIN, CONTEXTS, context) * SYMBOLS + token)
                 for lane in range(min(lanes, _WIDTH)):
                     counts[indices[np.uint64(lane)]] += 1
 
         counted, sampled = fields.real_of(np.int64(plan[channel + 1, fields.COUNTED])), 0.0
         for context in range(count):
+            spare = context * SYMBOLS + tokens.TOKENS
+            counts[context * SYMBOLS] = total(load(counts, spare, _WIDTH))
+            store(counts, spare, full(_WIDTH, np.int32(0)))
             family = int(laws.GRID[(lowest + context) << (shift + 1)] > counted)
             best, cost = _best_law(known, family, counts, context * SYMBOLS)
             if best >= 0 and not family and best % SHAPES == 0:  # a tail heavier than any count's
                 other, lower = _best_law(known, 1, counts, context * SYMBOLS)
                 best, cost = (other, lower) if lower < cost else (best, cost)
+            if best >= 0 and context and row[context - 1] < laws.LAWS:
+                before = int(np.int64(row[context - 1]))
+                shared = _cost(known, before, counts, context * SYMBOLS, SYMBOLS)
+                if shared < _AS_GOOD * cost:
+                    best, cost = before, shared
             # An empty context may yet occur, and takes a wide law of its own size.
             wide = (family * STEPS + max((lowest + context) << (shift + 1), _LEAST_WIDE)) * SHAPES
             row[context] = best if best >= 0 else wide

@@ -21,6 +21,7 @@ _LEAST_ROWS, _LEAST_WIDTH, _LEAST_FRAMES, _STRETCHES = 64, 256, 4, 4
 _WARM_UP = 0.3  # of a part; a running mean learns there what it would know in the block
 # Values that laws are matched to: in a trial, by the block's effort, and in the end.
 _TRIAL_POINTS, _LEAST_POINTS, _POINT_SHARE = (2**13, 2**12, 2**14), 2**13, 32
+_SPARSE = 1.0  # a mean count below which no linear predictor is worth a chunk's time
 _FULL_BITS = 3
 # Less of a gain on a part is chance. And a part is too short to show all that a slow mean gains.
 _CLEAR, _CLEARER = 0.996, 0.985
@@ -127,9 +128,10 @@ def encode(profile: Profile, _: Router) -> Coded | None:
         firsts = [each for each in firsts if designs.suits(each, geometry_of(part.shape))]
     if len(firsts) > 1:
         trials = _LEAST_TRIALS[geometry.effort] if survey.is_counts else len(firsts)
+        trials -= geometry.effort == 1 and survey.mean_count < _SPARSE
         firsts = firsts[:trials]
         if survey.is_counts:
-            trials = min(max(values.size // (2 * part.size), trials), _MOST_TRIALS)
+            trials = min(max(values.size // (2 * part.size) * (geometry.effort > 1), trials), _MOST_TRIALS)
         planner = _Planner(part, survey, is_part=part is not values)
         design, trial = _best(planner, firsts, trials, _TRIAL_POINTS[geometry.effort])
         if part is values:
