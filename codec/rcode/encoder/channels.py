@@ -56,14 +56,18 @@ def encode(profile: Profile, below: Router) -> Coded | None:
     count = min(2 + values.size // _VALUES_A_PROBE, _PROBES)
     write: Write
     for axis in axes_of(values.shape):
-        found = [summarise(probe) for probe in probes(values, axis, count, _PROBE_POINTS)]
+        summaries = map(summarise, probes(values, axis, count, _PROBE_POINTS))
+        first, is_few = next(summaries), values.shape[axis] ** 2 < values.size
+        if not (is_few or first.step > 1 or first.has_holes or first.distinct < _LEAST_DISTINCT):
+            continue
+        found = [first, *summaries]
         if 2 * sum(one.step > 1 and one.distinct >= _LEAST_DISTINCT for one in found) > len(found):
             write = partial(_write_lattices, axis)
         elif 2 * sum(_has_own_values(one, whole) for one in found) > len(found):
             if copies.are_common(profile):  # which also leaves few values in each column
                 continue
             write = partial(write_ranks, axis)
-        elif values.shape[axis] ** 2 < values.size and _stand_apart(found):
+        elif is_few and _stand_apart(found):
             write = partial(_write_lattices, axis)
         else:
             continue

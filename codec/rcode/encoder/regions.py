@@ -12,6 +12,7 @@ from rcode.format.models.regions.neighbourhood import Neighbourhood
 
 _LEAST_SIDE = 16
 _FEW_CHANGES, _MOST_CHANGES = 0.5, 0.7  # of those between values that lie far apart
+_NEARLY = 0.85  # the same, by the summary's few points
 _FEW_EDGES, _MOST_EDGES = 0.5, 0.7  # of all values
 _MOST_CORNERS = 0.45  # of the edges: values unlike both the one on the left and the one above
 _MEMORY = 200
@@ -27,7 +28,10 @@ def encode(profile: Profile, below: Router) -> Coded | None:
     values, summary = profile.values, profile.summary
     if summary.across > _MOST_EDGES * summary.points or values.dtype == bool:
         return None
-    if min(values.shape[-2:]) < _LEAST_SIDE or min(summary.across, summary.down) > summary.far + 8:
+    if (
+        min(values.shape[-2:]) < _LEAST_SIDE
+        or max(summary.across, summary.down) > _NEARLY * summary.far + 4
+    ):
         return None
     _, seen, across, down = boundaries_of(values)
     edges = np.count_nonzero(across | down)

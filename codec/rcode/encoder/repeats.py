@@ -13,12 +13,13 @@ from rcode.kernels.vector import load, lowest_one, to_bits
 _TINY_BYTES, _SMALL_BYTES = 2**11, 2**18
 _HIGH_RATIO, _POOR_RATIO = 1 / 512, 0.85  # beyond either zstd is quick, and may well be ahead
 _EXACT_TOKENS = 16  # a wider range has raw bits, which a Huffman code of bytes can beat
-_PIECES, _PIECE_BYTES = 8, 2**13
+_PIECES, _PIECE_BYTES, _BYTES_A_PIECE = 8, 2**13, 2**19
 _WINDOW_GAIN = 0.95  # zstd's size on a whole text, over what its pieces lead one to expect
 _WINDOW = 2**21  # as far back as zstd looks at its default level
-_PROBES, _HITS = 8, 2
-# A stretch that holds so many coded bytes, and so many changes, does not come again by chance.
-_IN_SMALL, _IN_LARGE = (4, 4), (32, 24)
+_PROBES = 5
+# A stretch that holds so many coded bytes, and so many changes, does not come again by chance;
+# or not so many stretches do.
+_IN_SMALL, _IN_LARGE = (4, 4, 2), (32, 24, 1)
 _LONGEST = 2**14
 _WIDTH = 64
 
@@ -32,23 +33,25 @@ def zstd_may_win(profile: Profile, coded_size: int) -> bool:
     if size < _TINY_BYTES or not _HIGH_RATIO < coded_size / size < _POOR_RATIO:
         return True
     data = stored.plain_bytes(values)
-    if size < _SMALL_BYTES:
+    if size <= _SMALL_BYTES:
         # The share of equal pairs bounds the entropy of single values from below.
         is_wide = values.itemsize == 1 and summary.greatest - summary.least >= _EXACT_TOKENS
         if is_wide and (summary.pairs << (8 * coded_size // size + 2)) > summary.points**2:
             return True
     elif values.dtype != bool:
-        pieces = _PIECES // min(values.itemsize, 4)  # wide values seldom have short repeats
+        # Wide values seldom have short repeats.
+        pieces = min(size // (_BYTES_A_PIECE * values.itemsize) + 1, _PIECES)
         sample = sampling.stretches(data, pieces, _PIECE_BYTES).flatten()
         if plain.zstd_size(sample) / sample.size * size * _WINDOW_GAIN < coded_size:
             return True
-    coded_bytes, changes = _IN_SMALL if size < _SMALL_BYTES else _IN_LARGE
-    return _has_repeats(bytes_of(data), values.itemsize, coded_bytes * size // coded_size, changes)
+    coded_bytes, changes, hits = _IN_SMALL if size <= _SMALL_BYTES else _IN_LARGE
+    length = coded_bytes * size // coded_size
+    return _count_repeats(bytes_of(data), values.itemsize, length, changes) >= hits
 
 
 @kernel
-def _has_repeats(data: np.ndarray, itemsize: int, length: int, changes: int) -> bool:
-    """Whether several of a few stretches of these bytes have been seen shortly before."""
+def _count_repeats(data: np.ndarray, itemsize: int, length: int, changes: int) -> int:
+    """How many of a few stretches of these bytes have been seen shortly before."""
     longest = min(_LONGEST, data.size // _PROBES // 2)
     marks, hits = np.empty(4, np.int64), 0
     for probe in range(_PROBES):
@@ -64,7 +67,7 @@ def _has_repeats(data: np.ndarray, itemsize: int, length: int, changes: int) -> 
                     reach = min(max(length, at + itemsize + 1), longest)
                     hits += _seen_before(data, start, reach, marks)
                     break
-    return hits >= _HITS
+    return hits
 
 
 @helper

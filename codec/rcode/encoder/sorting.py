@@ -56,8 +56,9 @@ def _changes_left(table: np.ndarray) -> float:
     """Changes along the sorted rows of a sample, over those along its better axis as it is."""
     if min(table.shape) < _LEAST_SIDE:
         return 1.0
-    width = min(table.shape[1], _SAMPLE // _LEAST_SIDE)
-    sample = sampling.middle(table, (_SAMPLE // width, width))
+    size = min(_SAMPLE, max(table.size // 4, _SAMPLE // 2))
+    width = min(table.shape[1], size // _LEAST_SIDE)
+    sample = sampling.middle(table, (size // width, width))
     before = min(_changes(sample), _changes(sample.T))
     if before < _FEW_CHANGES:
         return 1.0

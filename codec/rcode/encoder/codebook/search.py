@@ -21,6 +21,7 @@ _LEAST_ROWS, _LEAST_WIDTH, _LEAST_FRAMES, _STRETCHES = 64, 256, 4, 4
 _WARM_UP = 0.3  # of a part; a running mean learns there what it would know in the block
 # Values that laws are matched to: in a trial, by the block's effort, and in the end.
 _TRIAL_POINTS, _LEAST_POINTS, _POINT_SHARE = (2**13, 2**12, 2**14), 2**13, 32
+_CHUNK = 2**16  # values up to which the first designs are not changed
 _SPARSE = 1.0  # a mean count below which no linear predictor is worth a chunk's time
 _FULL_BITS = 3
 # Less of a gain on a part is chance. And a part is too short to show all that a slow mean gains.
@@ -131,7 +132,9 @@ def encode(profile: Profile, _: Router) -> Coded | None:
         trials -= geometry.effort == 1 and survey.mean_count < _SPARSE
         firsts = firsts[:trials]
         if survey.is_counts:
-            trials = min(max(values.size // (2 * part.size) * (geometry.effort > 1), trials), _MOST_TRIALS)
+            trials = min(
+                max(values.size // (2 * part.size) * (values.size > _CHUNK), trials), _MOST_TRIALS
+            )
         planner = _Planner(part, survey, is_part=part is not values)
         design, trial = _best(planner, firsts, trials, _TRIAL_POINTS[geometry.effort])
         if part is values:
