@@ -20,6 +20,7 @@ _SMALL, _LARGE = (48, 96), (192, 512)  # a sample's sides along the two long axe
 _FEW_SYMBOLS = 5
 _LEAST_NUMBERS = 2**15  # in a smaller block the trials would outlast the coding
 _POINTS, _ONWARD = 512, 1.2  # rows nearer to the end of the row above, for each nearer its start
+_SPARSE = 0.1  # the share of non-zeros
 _WORTH_A_COPY = 0.98
 
 
@@ -76,7 +77,9 @@ def encode_short(profile: Profile, below: Router) -> Coded | None:
         len(reshaped.write(plan, sample, below.trial).payload)
         for plan in _plans(sample.shape, axis)
     ]
-    if min(sizes) > _WORTH_A_COPY * len(below.otherwise(sample).payload):
+    # No sample shows what a large sparse block gains from its columns' totals, given wide rows.
+    is_cramped = axis == values.ndim - 1 and summary.nonzeros <= _SPARSE * summary.points
+    if not is_cramped and min(sizes) > _WORTH_A_COPY * len(below.otherwise(sample).payload):
         return None
     return reshaped.write(_plans(values.shape, axis)[sizes.index(min(sizes))], values, below)
 

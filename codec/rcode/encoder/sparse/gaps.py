@@ -16,6 +16,7 @@ from rcode.format.transforms.csr.run import as_stored
 
 _FULLEST, _FULLEST_FRACTIONS = 0.1, 0.4  # the share of non-zeros
 _LARGE, _FULLEST_IN_CHUNK = 2**18, 1 / 512  # in a chunk, the search would outlast the coding
+_LARGE_OF_NUMBERS = 2**16 + 1  # sooner, since the codebook learns rows' and columns' rates poorly
 _CLEAR_IN_SERIES, _CLEAR_IN_TABLE = 2**25, 2**23  # values, over the share of non-zeros
 _CHANGES_IN_RUNS = 1.25  # for each non-zero; one that stands alone makes two
 _SAMPLE = 2**18
@@ -39,7 +40,8 @@ def route_runs(profile: Profile, below: Router) -> Coded | None:
 
 def route(profile: Profile, below: Router, encode_part: Encode | None = None) -> Coded | None:
     values, summary = profile.values, profile.summary
-    fullest = _FULLEST if values.size >= _LARGE else _FULLEST_IN_CHUNK
+    large = _LARGE if values.dtype == bool else _LARGE_OF_NUMBERS
+    fullest = _FULLEST if values.size >= large else _FULLEST_IN_CHUNK
     if summary.nonzeros > fullest * summary.points or has_shapes(values):
         return None
     # The more zeros, the more time the walk saves, and the less its size can differ.
