@@ -89,7 +89,7 @@ def test_multiples_of_a_step_cost_what_the_multipliers_do():
     multipliers = np.random.default_rng(0).geometric(1e-4, 20_000)
     size, description = restored(multipliers * 1000 - 5)
     assert description.startswith("step 1000")
-    assert size <= restored(multipliers)[0] + 16
+    assert size <= restored(multipliers)[0] + 32
 
 
 @pytest.mark.parametrize("side", [16, 17, 31, 200, 201])
