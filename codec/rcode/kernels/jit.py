@@ -11,6 +11,7 @@ import numba
 from numba import extending
 
 from rcode.kernels.cache import cached
+from rcode.kernels.linking import Callee, KernelCompiler
 
 # No fastmath: every machine must round alike. No parallel: it hangs after a fork.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -21,7 +22,7 @@ INLINE_OPTIONS = {**HELPER_OPTIONS, "forceinline": True}
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
-    return cached(numba.njit(**_OPTIONS)(function))
+    return cached(numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function))
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -30,17 +31,23 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     It keeps no reference counts, which cost more than most helpers' work, so it must neither
     allocate an array nor return one.
     """
-    return numba.njit(no_cpython_wrapper=True, **HELPER_OPTIONS)(function)
+    return _callee(function, HELPER_OPTIONS)
 
 
 def allocating(function: Callable[..., Any]) -> Callable[..., Any]:
     """Like `helper`, for a function that makes or returns arrays."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=False, **_OPTIONS)(function)
+    return _callee(function, {**_OPTIONS, "forceinline": False})
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Like `helper`, but always inlined, so that constant arguments remove branches."""
-    return numba.njit(no_cpython_wrapper=True, **INLINE_OPTIONS)(function)
+    return _callee(function, INLINE_OPTIONS)
+
+
+def _callee(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
+    if numba.config.DISABLE_JIT:
+        return function
+    return Callee(function, targetoptions={**options, "nopython": True, "no_cpython_wrapper": True})
 
 
 def by_first_type(bodies: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
