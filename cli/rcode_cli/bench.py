@@ -11,9 +11,8 @@ import click
 from rcode.encoder.choice import Level
 from rcode_cli import messages, options
 from rcode_cli.bench_tables import FORMATS
-from rcode_corpora import corpus, delivered
 from rcode_corpora.peers import PEERS, is_installed
-from rcode_corpora.suites import SUITES, Cases, Choices
+from rcode_corpora.suites import READ_FOLDERS, SUITES, SUMMARIES, Cases, Choices
 from rcode_corpora.timing import Row
 
 _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -72,8 +71,8 @@ def bench(
     """
     if suite != "files" and (peers or plot or levels != ("default",)):
         raise click.UsageError("--level, --peer and --plot belong to --suite files")
-    if folder and suite not in ("files", "delivered", "stores"):
-        raise click.UsageError("FOLDER belongs to the suites files, delivered and stores")
+    if folder and suite not in READ_FOLDERS:
+        raise click.UsageError(f"FOLDER belongs to the suites {', '.join(READ_FOLDERS)}")
     if folder and sizes:
         raise click.UsageError("--values sizes simulated data, so it does not go with FOLDER")
     for output in outputs:
@@ -90,8 +89,7 @@ def bench(
         if not only or any(fnmatch(name, pattern) for pattern in only)
     ]
     rows = _run(cases)
-    summarize = {"files": corpus.summarize, "delivered": delivered.summarize}.get(suite)
-    results = summarize(rows) if summarize else {suite: rows}
+    results = SUMMARIES[suite](rows) if suite in SUMMARIES else {suite: rows}
     results = {title: rows for title, rows in results.items() if rows}
 
     shown = ".json" if as_json else ".csv" if as_csv else ".txt"

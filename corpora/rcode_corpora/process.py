@@ -25,7 +25,16 @@ STARTS = {
     "info": (*COMMAND, "info", "a.rcd"),
     "compress": (*COMMAND, "compress", "-c", "a.npy"),
     "decompress": (*COMMAND, "decompress", "-c", "a.rcd"),
+    "compress-named": (*COMMAND, "compress", "-c", "--family", "poisson", "a.npy"),
+    "decompress-named": (*COMMAND, "decompress", "-c", "named.rcd"),
+    "compress-max": (*COMMAND, "compress", "-c", "--level", "max", "a.npy"),
+    "decompress-max": (*COMMAND, "decompress", "-c", "max.rcd"),
     COLD: (*COMMAND, "compress", "-c", "a.npy"),
+}
+_WRITTEN_WITH: dict[str, dict[str, Any]] = {
+    "a.rcd": {"level": "default"},
+    "named.rcd": {"family": "poisson"},
+    "max.rcd": {"level": "max"},
 }
 # A child's peak starts at its parent's, so a small process in between runs the command.
 _PEAK_OF_CHILD = """
@@ -40,7 +49,8 @@ def start_up(name: str) -> list[Row]:
     """The time of a whole command on a small file, beside that of importing NumPy."""
     with TemporaryDirectory() as folder:
         np.save(Path(folder, "a.npy"), counts := generators.photons(SMALL_FILE_VALUES))
-        Path(folder, "a.rcd").write_bytes(rcode.compress(counts))
+        if options := _WRITTEN_WITH.get(file := STARTS[name][-1]):
+            Path(folder, file).write_bytes(rcode.compress(counts, **options))
 
         def seconds(command: tuple[str, ...], cold: bool = False) -> float:
             def run() -> None:

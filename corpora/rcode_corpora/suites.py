@@ -1,7 +1,7 @@
 """The benchmark's suites. Each is a list of named cases, and each case measures some rows."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from rcode.encoder.choice import Level
 from rcode_corpora import (
     corpus,
     delivered,
+    dense,
     families,
     interfaces,
     matrices,
@@ -17,7 +18,7 @@ from rcode_corpora import (
     samples,
     stores,
 )
-from rcode_corpora.timing import Row
+from rcode_corpora.timing import Row, Tables
 
 Cases = list[tuple[str, Callable[[], list[Row]]]]
 
@@ -48,6 +49,29 @@ def _delivered(choices: Choices) -> Cases:
         made = product(choices.sizes or [4 * 10**6], delivered.SIMULATED.items())
         loads = [(name, partial(make, size)) for size, (name, make) in made]
     return [(name, partial(delivered.measure, name, load)) for name, load in loads]
+
+
+def _chunks(choices: Choices) -> Cases:
+    # The cuts of one sample follow one another, so that it is loaded once.
+    load = lru_cache(1)(lambda sample: sample.load())
+    return [
+        (f"{cut}/{s.name}", partial(dense.measure, cut, s._replace(load=partial(load, s))))
+        for s, cut in product(_samples(choices, 10**6), dense.CUTS)
+    ]
+
+
+def _easy(choices: Choices) -> Cases:
+    cases = product(choices.sizes or [6 * 10**6], dense.EASY)
+    return [(name, partial(dense.easy, name, size)) for size, name in cases]
+
+
+def _frame(choices: Choices) -> Cases:
+    return [("movie", partial(dense.random_frame, size)) for size in choices.sizes or [400 * 2**16]]
+
+
+def _threads(choices: Choices) -> Cases:
+    cases = product(choices.sizes or [2**22, 2**24], dense.THREADED)
+    return [(name, partial(dense.two_threads, name, size)) for size, name in cases]
 
 
 def _stores(choices: Choices) -> Cases:
@@ -101,6 +125,10 @@ def _memory(choices: Choices) -> Cases:
 
 SUITES: dict[str, Callable[[Choices], Cases]] = {
     "files": _files,
+    "chunks": _chunks,
+    "easy": _easy,
+    "frame": _frame,
+    "threads": _threads,
     "delivered": _delivered,
     "sparse": _sparse,
     "cells": _cells,
@@ -109,4 +137,10 @@ SUITES: dict[str, Callable[[Choices], Cases]] = {
     "stores": _stores,
     "startup": _startup,
     "memory": _memory,
+}
+READ_FOLDERS = ("files", "chunks", "delivered", "stores")
+SUMMARIES: dict[str, Callable[[list[Row]], Tables]] = {
+    "files": corpus.summarize,
+    "chunks": dense.summarize,
+    "delivered": delivered.summarize,
 }

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,6 +42,11 @@ class Timing(NamedTuple):
         }
 
 
+def once(call: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
+
+
 def fastest(call: Callable[[], Any], warm_up: bool = False) -> tuple[Any, float]:
     """What `call` returns, and the seconds that its fastest run takes."""
     if warm_up:
@@ -49,9 +55,8 @@ def fastest(call: Callable[[], Any], warm_up: bool = False) -> tuple[Any, float]
     deadline = time.perf_counter() + REPEAT_SECONDS
     while not runs or time.perf_counter() < deadline:
         result = None  # freeing the last result is no part of the next run
-        start = time.perf_counter()
-        result = call()
-        runs.append(time.perf_counter() - start)
+        result, seconds = once(call)
+        runs.append(seconds)
     return result, min(runs)
 
 
@@ -60,12 +65,30 @@ def run(name: str, job: Job) -> Timing:
     if (decode := job.decode) is None:
         return Timing(coded, 0, encode_seconds, 0)
     restored, decode_seconds = fastest(lambda: decode(coded), job.compiles)
-    if not _same(restored, job.given if job.expected is None else job.expected):
-        raise RoundTripError(f"{name}: the round trip changed the data")
+    check(name, restored, job.given if job.expected is None else job.expected)
     return Timing(coded, _size(coded), encode_seconds, decode_seconds)
 
 
+def run_in_turn(name: str, jobs: list[Job]) -> Timing:
+    """One timing of several jobs of one codec, each of which runs once in a round."""
+    given, encode, decode = [job.given for job in jobs], jobs[0].encode, jobs[0].decode
+    assert decode
+    ways = partial(_each, encode), partial(_each, decode)
+    return run(name, Job(given, *ways, compiles=jobs[0].compiles))
+
+
+def _each(call: Callable[[Any], Any], parts: list[Any]) -> list[Any]:
+    return list(map(call, parts))
+
+
+def check(name: str, restored: Any, expected: Any) -> None:
+    if not _same(restored, expected):
+        raise RoundTripError(f"{name}: the round trip changed the data")
+
+
 def _same(restored: Any, expected: Any) -> bool:
+    if isinstance(expected, list):
+        return all(map(_same, restored, expected))
     if isinstance(expected, Path):
         return restored.read_bytes() == expected.read_bytes()
     if isinstance(expected, bytes):
@@ -77,6 +100,8 @@ def _same(restored: Any, expected: Any) -> bool:
 
 
 def _size(coded: Any) -> int:
+    if isinstance(coded, list):
+        return sum(map(_size, coded))
     if not isinstance(coded, Path):
         return memoryview(coded).nbytes
     return sum(path.stat().st_size for path in (coded, *coded.rglob("*")) if path.is_file())

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import rcode
 from rcode_cli import bench_tables
 from rcode_cli.main import rcode as command
-from rcode_corpora import corpus, generators, interfaces, peers, timing
+from rcode_corpora import corpus, dense, generators, interfaces, peers, timing
 
 MASK, PHOTONS = generators.mask(10_000), generators.photons(10_000)
 
@@ -202,3 +202,39 @@ def test_the_delivered_suite_compares_with_xz_and_with_zlib_at_the_files_level()
     assert [mean["over_xz"] for mean in found["means"]] == pytest.approx(
         [plain["over_xz"], packed["over_xz"]]
     )
+
+
+@pytest.mark.parametrize(
+    ("shape", "chunk"),
+    [
+        ((9000,), (4096,)),
+        ((3000, 4), (1024, 4)),
+        ((2, 9000), (2, 2048)),
+        ((5, 40, 99), (64, 64)),
+        ((99, 40, 3), (64, 64)),
+    ],
+)
+def test_chunks_are_square_if_they_can_be(shape, chunk):
+    chunks = dense.chunks_of(np.arange(math.prod(shape)).reshape(shape), 64)
+    assert {each.shape for each in chunks} == {chunk}
+    assert len({each.flat[0] for each in chunks}) == dense.CHUNKS
+
+
+def test_each_cut_takes_the_large_arrays_of_its_kind(folder):
+    for generator in (generators.camera, generators.poisson, generators.words, generators.mask):
+        np.save(folder / generator.__name__, generator(260_000))
+    found = results(folder, "--suite", "chunks")
+    counts = {mean["cut"]: mean["arrays"] for mean in found["means"]}
+    assert counts == {"whole": 2, "65536": 2, "4096": 2, "sparse": 1, "bits": 1}
+    sizes = [row["size_ratio"] for row in found["chunks"] if row["cut"] == "whole"]
+    assert found["means"][0]["size_ratio"] == pytest.approx(math.sqrt(math.prod(sizes)))
+
+
+def test_easy_data_frames_and_threads_are_timed():
+    easy, (frame,), threads = (
+        results("--suite", suite, "--values", 2**17)[suite]
+        for suite in ("easy", "frame", "threads")
+    )
+    assert [row["array"] for row in easy] == list(dense.EASY)
+    assert (frame["frames"], frame["size_ratio"] < 1) == (2, True)
+    assert {row["size_ratio"] for row in threads} == {1}
