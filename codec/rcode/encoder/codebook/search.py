@@ -14,6 +14,7 @@ from rcode.encoder.summary import bytes_of, kind_of
 from rcode.format.catalog import Coded
 from rcode.format.models.codebook import plan as fields
 from rcode.format.models.codebook import writer
+from rcode.format.models.codebook.plan import MAX_LANES
 
 _LEAST_TRIALS, _MOST_TRIALS = (2, 3, 5), 8  # on counts, by the block's effort
 _LEAST_PART, _PART_SHARE = 2**14, 32  # values
@@ -174,6 +175,9 @@ def _part_of(values: np.ndarray, geometry: BlockGeometry, survey: BlockSurvey) -
     if values.size < 2 * wanted:
         return values
     pixel = values.shape[-1:] if geometry.channels > 1 else ()
+    if geometry.rows == 1:  # each lane starts afresh anyway
+        shares = values[: geometry.width // MAX_LANES * MAX_LANES].reshape(MAX_LANES, -1, *pixel)
+        return shares[:, : wanted // (MAX_LANES * geometry.channels)].reshape(-1, *pixel)
     part = values.reshape(-1, geometry.height or geometry.rows, geometry.width, *pixel)
     rows = max(wanted // (geometry.width * geometry.channels), _LEAST_ROWS)
     frames = _LEAST_FRAMES if geometry.height and geometry.effort > 1 else 1

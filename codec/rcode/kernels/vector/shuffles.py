@@ -4,6 +4,7 @@ LLVM has no quick portable form of them, so this is the one place that names ins
 Every target gives the same bits.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils, registry
 
-from rcode.kernels.vector.kind import INDEX, VectorType, assemble, primitive, shuffle
+from rcode.kernels.vector.kind import INDEX, VectorType, as_vector, assemble, primitive, shuffle
 from rcode.kernels.vector.memory import pointer_to
 
 _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2].split(",")
@@ -151,3 +152,42 @@ def look_up(_: Any, table: Any, indices: Any) -> Any:
         return _joined(builder, found)
 
     return VectorType(table.dtype, indices.width)(table, indices), emit
+
+
+@primitive
+def load_floats(_: Any, array: Any, index: Any, width: Any) -> Any:
+    """array[index : index + width].view(np.float32), for an array that starts on a cache line.
+
+    It may read 16 entries more. A register as wide as a line straddles two unless it is aligned,
+    and shifting whole lines is then quicker.
+    """
+    floats, count = VectorType(types.float32, width.literal_value), width.literal_value
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def load(at: Any, vector: Any) -> Any:
+            pointer = pointer_to(context, builder, signature, (arguments[0], at), vector)
+            return builder.load(pointer, align=1)
+
+        wanted = context.get_value_type(floats)
+        if NATIVE < 16:
+            return load(arguments[1], wanted)
+        result, shift = cgutils.alloca_once(builder, wanted), builder.and_(arguments[1], _LONG(15))
+        with builder.if_else(builder.icmp_unsigned("==", shift, _LONG(0))) as (aligned, straddling):
+            with aligned:
+                builder.store(load(arguments[1], wanted), result)
+            with straddling:
+                first = builder.sub(arguments[1], shift)
+                starts = (builder.add(first, _LONG(at)) for at in range(0, count + 1, NATIVE))
+                lines = [load(start, _REGISTER) for start in starts]
+                shifts = as_vector(
+                    context, builder, shift, types.int64, VectorType(types.int32, 16)
+                )
+                order = builder.add(shifts, _REGISTER(list(range(NATIVE))))
+                parts = [
+                    _call(builder, "avx512.vpermi2var.d.512", low, order, high)
+                    for low, high in itertools.pairwise(lines)
+                ]
+                builder.store(builder.bitcast(_joined(builder, parts), wanted), result)
+        return builder.load(result)
+
+    return floats(array, types.int64, width), emit

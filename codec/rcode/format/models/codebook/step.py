@@ -50,6 +50,7 @@ from rcode.kernels.vector import (
     where,
 )
 from rcode.kernels.vector.bounds import at_least, at_most, magnitude, shifted_down
+from rcode.kernels.vector.shuffles import load_floats
 
 _TINY = np.float32(2.0**-20)  # keeps fading sums clear of subnormal floats, which are slow
 _ONE, _OCTAVE = 0x3F800000, 2.0**23  # a float32's bits are nearly its logarithm
@@ -83,7 +84,7 @@ def _sum(work: np.ndarray, own: int, which: int, position: int, bias: np.float32
     tap, end = first, first + _integer(work, own + which) * TAP_SIZE
     while tap < end:
         at = _integer(work, tap + 1) + ((position - _integer(work, tap)) & mask)
-        result += _floats(work, at) * _real(work, tap + 2)
+        result += load_floats(work, at, MAX_LANES) * _real(work, tap + 2)
         tap += TAP_SIZE
     return result
 
@@ -179,7 +180,9 @@ def _remember(
     """In front of a row goes what lies above and to the right; after it, what lies to the left."""
     work, lanes = space.work, space.front.lanes
     ahead = space.up - lanes if space.up else lanes
-    seen = where(kinds < 0, _floats(work, _in_ring(work, own, ring, position - ahead)), seen)
+    seen = where(
+        kinds < 0, load_floats(work, _in_ring(work, own, ring, position - ahead), MAX_LANES), seen
+    )
     seen = where(kinds > 0, _floats(work, _in_ring(work, own, ring, position - lanes)), seen)
     store(work, _in_ring(work, own, ring, position), seen)
 

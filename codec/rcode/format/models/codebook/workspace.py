@@ -166,6 +166,7 @@ def workspace_for(plan: np.ndarray, front: Wavefront) -> Workspace:
     for ring in range(SUMS):
         masks[ring] = _ring_mask(plan, front, ring, up)
         size += front.channels * ((masks[ring] | (_LINE - 1)) + 1 + GUARD)
+    size += _LINE  # that `load_floats` may read
     is_sound = (masks[LEVEL] | masks[SPREAD] | masks[MEAN]) >= 0 and size < 2**31
 
     # A vector that straddles two cache lines takes twice as long.
