@@ -1,8 +1,8 @@
 """Fixed-width vectors for kernels. All of rcode's LLVM IR is in this package.
 
 A vector lives in registers and takes Python's operators, element by element; a scalar operand
-is converted to the vector's element type. The IR names no instruction set, so LLVM picks
-AVX-512, AVX2, NEON or scalar code, and each gives the same bits. Widths are constants.
+is converted to the vector's element type. Outside `shuffles` the IR names no instruction set,
+so LLVM picks AVX-512, AVX2, NEON or scalar code. Each gives the same bits. Widths are constants.
 """
 
 from typing import Any
