@@ -13,7 +13,6 @@ _POINTS = 512
 NOISY = 0.4  # the share of values unlike the one before
 _WIDE, MOST_CHANNELS = 512, 16  # a wavefront idles for 64 rows, so wide blocks must be larger
 _ALIKE = 1.2  # unrelated frames give √2
-_REACH, _NEEDLE = 2**21, 256  # bytes
 FRAMES, _FRAMES_BYTES = 16, 2**27
 
 
@@ -25,7 +24,9 @@ def most_values(array: np.ndarray, usual: int) -> int:
     changes = _changes_at(array, places)
     if np.count_nonzero(changes) < NOISY * places.size or _looks_symmetric(array):
         return usual
-    if array.flags.c_contiguous and _repeats(array.reshape(-1).view(np.uint8)):
+    from rcode.encoder import repeats
+
+    if array.flags.c_contiguous and repeats.are_far(array):  # which small blocks would cut off
         return usual
     shape = [side for side in array.shape if side > 1]
     pixel = shape.pop() if len(shape) > 2 and shape[-1] <= MOST_CHANNELS else 1
@@ -47,12 +48,6 @@ def most_values(array: np.ndarray, usual: int) -> int:
 
 def _changes_at(array: np.ndarray, places: np.ndarray) -> np.ndarray:
     return array.flat[places + 1] - array.flat[places].astype(np.float64)
-
-
-def _repeats(data: np.ndarray) -> bool:
-    """Whether a string comes again within zstd's reach, which a small block would cut short."""
-    needle = data[_REACH : _REACH + _NEEDLE].tobytes()
-    return len(set(needle)) > 2 and needle in data[: _REACH + _NEEDLE - 1].tobytes()
 
 
 def _looks_symmetric(array: np.ndarray) -> bool:

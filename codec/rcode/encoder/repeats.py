@@ -49,6 +49,12 @@ def zstd_may_win(profile: Profile, coded_size: int) -> bool:
     return _count_repeats(bytes_of(data), values.itemsize, length, changes) >= hits
 
 
+def are_far(values: np.ndarray) -> bool:
+    """Whether long stretches near the start of noisy values come again."""
+    head = bytes_of(values)[: 3 * _WINDOW // 2]
+    return _count_repeats(head, values.itemsize, _LONGEST, _IN_LARGE[1]) > 0
+
+
 @kernel
 def _count_repeats(data: np.ndarray, itemsize: int, length: int, changes: int) -> int:
     """How many of a few stretches of these bytes have been seen shortly before."""

@@ -59,9 +59,9 @@ def _residual_masses(scale: float, seen: int, centre: float, masses: np.ndarray)
     for token in range(first, TOKENS):
         end = FIRST_NUMBERS[token + 1]
         if token % 2 or token >= EXACT - 1 or not token:
-            up = residual_mass_within((end // 2 + 0.5 - centre) / scale, seen)
+            up = residual_mass_within((int(end) // 2 + 0.5 - centre) / scale, seen)
         if token % 2 == 0 or token >= EXACT - 1:
-            down = residual_mass_within(((end - 1) // 2 + 0.5 + centre) / scale, seen)
+            down = residual_mass_within(((int(end) - 1) // 2 + 0.5 + centre) / scale, seen)
         masses[token] = 0.0 if first and token == first else (up + down) / 2 - below
         below = (up + down) / 2
         if end > 2 * scale + 4 and masses[token] * SLOTS < _LEAST_SLOTS / 64:
