@@ -9,6 +9,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import rcode
 from frames import Pipe, assert_identical, counts, flipped, noise, npy_bytes, small_blocks
@@ -227,11 +228,19 @@ def test_fileno_is_that_of_the_compressed_file_and_cannot_spoil_it(path):
                 os.write(file.fileno(), b"past the encoder")
     with path.open("rb") as raw, rcode.open(raw) as file:
         assert (file.fileno(), file.read()) == (raw.fileno(), b"")
-    with path.open("ab") as raw:
-        file = rcode.open(raw, "ab")
-        os.write(file.fileno(), b"past the encoder")
-        with pytest.raises(OSError, match="past the compressor"):
-            file.close()
+    with path.open("ab") as raw, rcode.open(raw, "ab") as file:
+        assert os.path.samestat(os.fstat(file.fileno()), path.stat())
+        with pytest.raises(OSError, match="descriptor"):
+            os.write(file.fileno(), b"past the encoder")
+    assert rcode.decompress(path.read_bytes()) == b""
+
+
+def test_pillow_cannot_write_past_the_encoder_into_a_pipe():
+    pixels, (reading, writing) = noise(600).reshape(20, 30), os.pipe()
+    with os.fdopen(writing, "wb") as pipe, rcode.open(pipe, "wb") as file:
+        Image.fromarray(pixels).save(file, "PPM")
+    with os.fdopen(reading, "rb") as pipe, rcode.open(pipe) as file:
+        assert file.read() == b"P5\n30 20\n255\n" + pixels.tobytes()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX")

@@ -28,8 +28,6 @@ class Destination:
         self._locked: LockedFile | None = None
         self._given: Any = None
         self._read_only: io.FileIO | None = None
-        self._lent: int | None = None  # the descriptor of an open file, if it was asked for
-        self._size: int | None = None  # at the last flush, unless we have written since
         self._path: Path | None = None
         self._deferred: list[bytes] | None = None  # while the old file still stands
         self._promise_offset: int | None = None
@@ -75,12 +73,12 @@ class Destination:
         self._write(resumption.ending)
         if self._rewritable and not promise and not resumption.status.is_open:
             self._write(marks.Promise(0, marks.PROMISE_BYTES, self.holds_rows).pack())
-            self._flush()
+            files.flush_fully(self._stream)
             end = self._stream.tell() if self.has_replaced else marks.PROMISE_BYTES
             self._promise_offset = end - marks.PROMISE_BYTES
         elif not resumption.status.is_open:
             self._write(marks.OPENING)
-        self._flush()
+        files.flush_fully(self._stream)
 
     def write(self, data: bytes) -> None:
         self.has_written = True
@@ -91,7 +89,7 @@ class Destination:
         if self._deferred is not None and self._path:
             self._replace(self._path, self._deferred)
             self._deferred = None
-        self._flush()
+        files.flush_fully(self._stream)
 
     def sync(self) -> None:
         """Publish, and wait for the disk."""
@@ -117,13 +115,16 @@ class Destination:
         self._resources.close()
 
     def fileno(self) -> int:
-        """For a path, a descriptor that cannot write: NumPy and Pillow would write past us."""
-        if not self._path:
-            self._lent = int(self._given.fileno())
-            return self._lent
+        """A descriptor that cannot write, since NumPy and Pillow would write past us."""
+        if not self._locked:
+            raise io.UnsupportedOperation(
+                "no fileno: what is written through it would not be compressed"
+            )
         if not self._read_only:
             self.publish()
-            self._read_only = self._resources.enter_context(io.FileIO(self._path))
+            self._read_only = self._resources.enter_context(
+                io.FileIO(self._path or self._given.name)
+            )
         return self._read_only.fileno()
 
     @property
@@ -138,7 +139,7 @@ class Destination:
         return self._given if isinstance(self._given, io.BytesIO) else None
 
     def _resume(self) -> resuming.Resumption | None:
-        self._flush()
+        files.flush_fully(self._stream)
         if self._rewritable:
             return resuming.find(self._rewritable)
         is_readable = all(getattr(self._given, can, bool)() for can in ("readable", "seekable"))
@@ -162,18 +163,11 @@ class Destination:
             files.write_fully(self._stream, b"".join(parts))
 
     def _write(self, data: bytes) -> None:
-        if self._lent is not None and self._size not in (None, os.fstat(self._lent).st_size):
-            raise OSError("something has written through fileno(), past the compressor")
-        self._size, self._is_synced = None, False
+        self._is_synced = False
         if self._deferred is None:
             files.write_fully(self._stream, data)
         else:
             self._deferred.append(data)
-
-    def _flush(self) -> None:
-        files.flush_fully(self._stream)
-        if self._locked:
-            self._size = os.fstat(self._locked.file.fileno()).st_size
 
     def _cut(self, end: int) -> None:
         if self._stream.seek(0, io.SEEK_END) != end:
