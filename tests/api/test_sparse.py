@@ -160,3 +160,13 @@ def test_damage_is_refused_or_harmless(shape):
         for bit in range(8):
             with contextlib.suppress(rcode.FormatError):
                 assert_same_matrix(rcode.decompress(flipped(blob, byte, bit)), matrix)
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array])
+@pytest.mark.parametrize("dtype", ["f2", ">f2", ">i4"])
+def test_values_that_scipy_holds_but_would_not_construct_come_back(kind, dtype):
+    matrix = kind(table(0.2))
+    matrix.data = matrix.data.astype(dtype)
+    blob = rcode.compress(matrix)
+    matrix.data = matrix.data.astype(matrix.dtype.newbyteorder("="))
+    assert_same_matrix(rcode.decompress(blob), matrix)

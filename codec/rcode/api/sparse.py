@@ -59,12 +59,15 @@ def read_whole(
 
 
 def assemble(class_name: str, shape: tuple[int, ...], arrays: list[np.ndarray]) -> Any:
-    """A matrix of these very arrays. SciPy's constructors would copy them and narrow indices."""
+    """A matrix of these very arrays.
+
+    SciPy's constructors would copy them, narrow the indices, and refuse float16.
+    """
     import scipy.sparse
 
     values, *indices = arrays
     try:
-        matrix = getattr(scipy.sparse, class_name)(shape, dtype=values.dtype)
+        matrix = getattr(scipy.sparse, class_name)(shape)
     except (ValueError, TypeError, OverflowError) as error:
         raise FormatError(f"SciPy refuses the sparse matrix: {error}") from None
     matrix.data = values
