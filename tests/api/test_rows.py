@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import rcode
 from frames import assert_identical, blocks_of, counts, flipped, noise, npy_bytes, small_blocks
-from rcode.encoder import arrays
+from rcode.encoder import arrays, chaining
+from rcode.format.container.block import Form
 
 
 @pytest.fixture
@@ -161,3 +162,13 @@ def test_a_reader_of_a_path_serves_other_processes(path):
     path.write_bytes(2 * rcode.compress(counts(3)))
     with pytest.raises(ValueError, match="several arrays"):
         rcode.ArrayReader(path)
+
+
+def test_a_row_of_a_still_movie_needs_a_bounded_chain_of_blocks(monkeypatch):
+    monkeypatch.setattr(chaining, "CHAIN_BYTES", 2**15)
+    movie = np.tile(noise(2**12), (64, 1))
+    with small_blocks(2**13):
+        blob = rcode.compress(movie)
+    is_chained = [block.form == Form.CHAINED for block in blocks_of(blob)]
+    assert is_chained == [False, True, True, True] * 8
+    assert_identical(rcode.ArrayReader(io.BytesIO(blob))[-1], movie[-1])

@@ -9,6 +9,12 @@ from rcode.format.models import stored
 _NEEDLE_BYTES = 2**12  # too long to recur by chance, even in sparse data
 _PROBE_BYTES = 2**17
 _LEAST_SAVING = 0.01  # a chained block is lost with the one before, and slices need both
+CHAIN_BYTES = 2**27  # a slice decodes its chain from the start, at some GB/s
+
+
+def ends_chain(position: int, previous_size: int) -> bool:
+    """Whether an array's block must stand alone. Places decide, as blocks are coded in parallel."""
+    return position // CHAIN_BYTES > (position - previous_size) // CHAIN_BYTES
 
 
 def chained(units: np.ndarray, prefix: bytes, alone: Coded) -> Coded | None:

@@ -97,6 +97,8 @@ class FrameWriter:
     def _job(
         self, content: np.ndarray, code: Callable[[], tuple[Form, Coded]], chains: bool = True
     ) -> SizedJob[Encoded]:
+        if self._header.kind != Kind.BYTES:  # which is never sliced
+            chains &= not chaining.ends_chain(self._position, self._previous.size)
         previous = self._previous if chains and not self._settings.named else _NO_CONTENT
         job = partial(self._encode, content, code, self._position, previous)
         self._position += content.size
