@@ -6,7 +6,8 @@ from rcode.format.container.salvage import Loss
 
 def describe(loss: Loss) -> str:
     """Which block is damaged, and which bytes or values are missing, counted from 0."""
-    block = f"block {loss.number} is damaged or missing"
+    cause = f"cannot be read ({loss.lacking})" if loss.lacking else "is damaged or missing"
+    block = f"block {loss.number} {cause}"
     header = loss.header
     if header is None:
         return f"{block}: nothing can be read of the frame at compressed byte {loss.offset:,}"

@@ -15,6 +15,7 @@ from click.testing import CliRunner
 import rcode
 from frames import assert_identical, blocks_of, counts, flipped, noise, npy_bytes, small_blocks
 from rcode.encoder import writing
+from rcode.format.container.header import MAGIC
 from rcode_cli.main import rcode as command
 
 PROGRAM = [sys.executable, "-m", "rcode_cli"]
@@ -311,3 +312,34 @@ def test_devices_as_output():
 def test_closed_standard_streams(words, status):
     result = subprocess.run(["sh", "-c", f'exec "$@" {words}', "sh", *PROGRAM], capture_output=True)
     assert (result.returncode, result.stderr.count(b"\n")) == (status, status)
+
+
+def test_salvage_names_a_missing_prior():
+    prior = rcode.train([DATA])
+    Path("b.rcd").write_bytes(rcode.compress(DATA) + rcode.compress(DATA, prior=prior))
+    line = fails("decompress", "--salvage", "b.rcd")
+    assert f"needs the prior {prior.id}" in line
+    assert "damaged" not in line
+    assert Path("b").read_bytes() == DATA
+
+
+def test_salvage_keeps_the_sound_entries_of_a_mapping():
+    arrays = {"first": counts(8), "hit": noise(24), "lost": noise(7), "last": counts(2, 3)}
+    with small_blocks(8):
+        blob = rcode.compress(arrays)
+    *_, hit, _, lost, _ = blocks_of(blob)
+    Path("b.rcd").write_bytes(flipped(flipped(blob, hit.payload_start), lost.payload_start))
+    run("decompress", "--salvage", "b.rcd", status=1)
+    arrays["hit"][8:16] = 0
+    with np.load("b.npz") as restored:
+        assert list(restored) == ["first", "hit", "last"]
+        for name in restored:
+            assert_identical(restored[name], arrays[name])
+
+    Path("c.rcd").write_bytes(flipped(blob, blob.index(MAGIC, hit.payload_end)))
+    run("decompress", "--salvage", "c.rcd", status=1)
+    with np.load("c.npz") as restored:
+        *names, unnamed = restored
+        assert names == ["first", "hit"]
+        assert unnamed.startswith("unnamed_")
+        assert_identical(restored[unnamed], arrays["last"])

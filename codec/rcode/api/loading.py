@@ -131,8 +131,22 @@ def restored(source: Source, threads: int | None, max_bytes: int | None) -> Iter
 
 def salvaged(source: Source, found: list[Item], threads: int | None) -> Iterator[wire.Bytes]:
     """The items of a survey as files. A sparse matrix has empty rows for those that are lost."""
-    for item in found:
-        if matrices.is_matrix(item):
+    number = 0
+    while number < len(found):
+        item, number = found[number], number + 1
+        if item.header.kind == Kind.MAPPING:
+            from rcode.api import npz
+
+            entries = salvage.named_entries(source, item, found[number:])
+            number += len(entries)
+            yield from npz.streamed(
+                (
+                    name + (".npz" if matrices.is_matrix(entry) else ".npy"),
+                    salvaged(source, [entry], threads),
+                )
+                for name, entry in entries
+            )
+        elif matrices.is_matrix(item):
             from rcode.api import sparse
 
             matrix = matrices.find(source, item, is_salvaged=True)

@@ -74,18 +74,21 @@ def _end_at_whole_row(blocks: list[Block]) -> None:
 
 
 def _read_mapping(source: Source, item: Item) -> Item:
-    if item.size > mappings.MAX_BYTES:
+    found = dict(entries(source, item))
+    return item._replace(parts=tuple(found.values()), names=tuple(found))
+
+
+def entries(source: Source, mapping: Item) -> Iterator[tuple[str, Item]]:
+    """The names and the items that follow a mapping's first frame."""
+    if mapping.size > mappings.MAX_BYTES:
         raise FormatError("the data is damaged: a mapping's names are over the limit")
-    end = source.position
-    names = mappings.read(decode_array(source, item, threads=1).tobytes())
-    source.position = end
-    entries = []
-    for _ in names:
+    names = mappings.read(decode_array(source, mapping, threads=1).tobytes())
+    source.position = mapping.blocks[-1].payload_end
+    for name in names:
         header = read_header(source, source.take_some(len(MAGIC)))
         if header.is_file or header.kind in (Kind.MARK, Kind.MAPPING):
             raise FormatError("the data is damaged: an entry of a mapping is missing")
-        entries.append(read_item(source, header))
-    return item._replace(parts=tuple(entries), names=names)
+        yield name, read_item(source, header)
 
 
 def _read_part(source: Source) -> Item:

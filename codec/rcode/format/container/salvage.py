@@ -1,16 +1,17 @@
 """Finds the sound blocks in damaged data, and tells what lay between them."""
 
+import bisect
 import contextlib
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from rcode.errors import FormatError
-from rcode.format import wire
+from rcode.format import supplied, wire
 from rcode.format.container import marks, npy, reading, reordered, tails
 from rcode.format.container.block import Block, read_block
 from rcode.format.container.header import MAGIC, Header, Kind, read_header
-from rcode.format.container.items import EXTENSIBLE_KINDS, Item
+from rcode.format.container.items import EXTENSIBLE_KINDS, Item, entries
 from rcode.format.container.source import Source
 
 _ZEROS_BYTES = 2**24
@@ -24,6 +25,7 @@ class Loss(NamedTuple):
     header: Header | None  # None if no sound block vouches for a header
     start: int = 0  # the bytes of content that are missing
     stop: int | None = None  # None if the end is unknown
+    lacking: str = ""  # the prior or the labels that it asked for, in words
 
 
 class Survey:
@@ -35,15 +37,18 @@ class Survey:
         self._numbers = itertools.count(1)
         self._sound_end = 0  # in the compressed data
         self._claims: list[int] = []  # the positions that damaged blocks have claimed since
+        self._lacking = ""  # what one of them asked for
         size = source.make_seekable()
         source.status = marks.Status()
-        for offset, block, is_sound in _candidates(source, size):
+        for offset, block, error in _candidates(source, size):
             if not block:
                 self._sound_end += source.position - offset if offset == self._sound_end else 0
-            elif is_sound:
+            elif not error:
                 self._add(block, offset)
             else:
                 self._claims.append(block.position)
+                if isinstance(error, supplied.NotSupplied):
+                    self._lacking = str(error)
         promise = source.status.promise
         self._end_item(
             is_followed_by_damage=max(size, promise.end if promise else 0) > self._sound_end
@@ -60,7 +65,7 @@ class Survey:
         self._lose_between(block.header, reached, block.position)
         self.items[-1].blocks.append(block)
         next(self._numbers)
-        self._sound_end, self._claims = block.payload_end, []
+        self._sound_end, self._claims, self._lacking = block.payload_end, [], ""
 
     def _end_item(self, is_followed_by_damage: bool) -> None:
         last = self.items[-1].blocks[-1] if self.items else None
@@ -78,7 +83,33 @@ class Survey:
             self._lose(header, low, high)
 
     def _lose(self, header: Header | None, start: int = 0, stop: int | None = None) -> None:
-        self.losses.append(Loss(next(self._numbers), self._sound_end, header, start, stop))
+        number = next(self._numbers)
+        self.losses.append(Loss(number, self._sound_end, header, start, stop, self._lacking))
+
+
+def named_entries(source: Source, mapping: Item, later: list[Item]) -> list[tuple[str, Item]]:
+    """Those of a survey's `later` items that belong to a mapping, under their names.
+
+    Names go by order. Once damage hides where an entry ends, the rest are named by their offsets.
+    """
+    names: list[str] = []
+    ends: list[int] = []
+    is_whole = False
+    with contextlib.suppress(FormatError):
+        for name, _ in entries(source, mapping):
+            names.append(name)
+            ends.append(source.position)
+        is_whole = True
+    found: dict[str, Item] = {}
+    for item in later:
+        offset = item.blocks[0].payload_start
+        number = bisect.bisect_left(ends, offset)
+        is_placed = number < len(names)
+        if not is_placed and (is_whole or item.header.is_file or item.header.kind == Kind.MAPPING):
+            break
+        name = names[number] if is_placed and names[number] not in found else f"unnamed_{offset}"
+        found[name] = item
+    return list(found.items())
 
 
 def recovered(source: Source, items: list[Item], threads: int | None) -> Iterator[wire.Bytes]:
@@ -91,8 +122,6 @@ def _recovered(source: Source, item: Item, threads: int | None) -> Iterator[wire
     header = item.blocks[-1].header
     if item.header.is_sparse:
         raise FormatError("a sparse matrix cannot be salvaged in part")
-    if item.header.kind == Kind.MAPPING:
-        raise FormatError("a mapping cannot be salvaged: rcode.load may still read some entries")
     shape, size = header.shape, item.size
     if header.is_open:
         shape = (-(-size // header.row_bytes), *shape[1:])
@@ -115,8 +144,10 @@ def _zeros(count: int) -> Iterator[bytes]:
         yield bytes(min(_ZEROS_BYTES, count - start))
 
 
-def _candidates(source: Source, size: int) -> Iterator[tuple[int, Block | None, bool]]:
-    """Each place where a block seems to begin, and whether it decodes there. None is a mark."""
+def _candidates(
+    source: Source, size: int
+) -> Iterator[tuple[int, Block | None, FormatError | None]]:
+    """Each place where a block or a mark (None) seems to begin, and why it does not decode."""
     # The last header that a sound block vouched for, and any read since. All frames of bytes
     # have the same one, so that it can be guessed where it is damaged.
     headers = [Header(Kind.BYTES)]
@@ -124,16 +155,16 @@ def _candidates(source: Source, size: int) -> Iterator[tuple[int, Block | None, 
     offset = 0
     while offset < size:
         if _passes_mark(source, offset):
-            yield offset, None, True
+            yield offset, None, None
             offset = source.position
             continue
         for block in _blocks_at(source, offset, headers):
             try:
                 [sound] = reading.decode_blocks(source, [block], threads=1, known=sound)
-            except FormatError:
-                yield offset, block, False
+            except FormatError as error:
+                yield offset, block, error
             else:
-                yield offset, block, True
+                yield offset, block, None
                 headers, offset = [block.header], block.payload_end
                 break
         else:
