@@ -20,6 +20,7 @@ _COLUMNS_FROM, _LEAST_FRAMES = 2**20, 4
 _FASTEST, _SLOWEST = 0.8, 0.002
 # The more neighbours differ beyond chance, the less is gained from those farther away.
 _DISPERSIONS, _RATES = (1.05, 1.2, 2.0), (0.1, 0.25, 0.45, 0.7)
+_WILD = 3  # a dispersion
 # Changes over the mean: past each, a linear predictor gives way to one more design for counts.
 _ROUGHNESSES = (0.25, 0.6)
 
@@ -99,7 +100,9 @@ def first_designs(geometry: BlockGeometry, survey: BlockSurvey) -> list[Design]:
         return linear
     rate = _RATES[bisect.bisect(_DISPERSIONS, survey.dispersion)]
     pace = math.ldexp(1, min(max(math.frexp(survey.mean_count)[1], -5), 3) - 4)
-    counts = _count_designs(geometry, rate, survey.dispersion > 3 and survey.roughness > 0.6, pace)
+    counts = _count_designs(
+        geometry, rate, survey.dispersion > _WILD and survey.roughness > 0.6, pace
+    )
     place = bisect.bisect(_ROUGHNESSES, survey.roughness)
     if (
         survey.greatest - survey.least < _FEW_SYMBOLS
@@ -108,7 +111,15 @@ def first_designs(geometry: BlockGeometry, survey: BlockSurvey) -> list[Design]:
     ):
         counts = [Design(_NO_RESIDUALS, "left", 1.0), *counts]  # each symbol is a context
         counts = [each for each in counts if suits(each, geometry)]
-    return [*counts[:place], linear[0], *counts[place:], Design(_NO_RESIDUALS, "nowhere", 0.0)]
+    # Neighbours that differ far beyond chance may be a sharp scene that stands still.
+    scenes = [each for each in linear if each.scene_rate and survey.dispersion > _WILD]
+    return [
+        *counts[:place],
+        linear[0],
+        *scenes,
+        *counts[place:],
+        Design(_NO_RESIDUALS, "nowhere", 0.0),
+    ]
 
 
 def changes_of(design: Design) -> list[Design]:
