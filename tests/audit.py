@@ -16,7 +16,8 @@ _CALLED = re.compile(r"^declare [^@]*@\"?([\w.]+)", re.MULTILINE)
 _EXACT = re.compile(
     r"sqrtf?$|_?Py|NRT_|numba_(gil|do_raise|unpickle|runtime|adapt|extract)"
     r"|llvm\.(mem|lifetime|assume|expect|prefetch|trap|experimental\.noalias|is\.fpclass|masked"
-    r"|x86\.atomic|[su](min|max|cmp|add|sub|mul)|abs|ct[ltp]|fsh[lr]|bswap|bitreverse"
+    r"|x86\.(atomic|avx2\.permd|avx512\.(vpermi2var\.d|mask\.(expand|compress)))"
+    r"|[su](min|max|cmp|add|sub|mul)|abs|ct[ltp]|fsh[lr]|bswap|bitreverse"
     r"|vector\.reduce\.(add|and|x?or|[su]m)|sqrt|fabs|floor|ceil|trunc|l?l?rint|copysign)"
 )
 _LOOSE = re.compile(r"= (?:tail )?\w+ (fast|reassoc|contract|afn|arcp|nnan|ninf|nsz)\b|= (frem) ")
@@ -26,7 +27,13 @@ _INEXACT = re.compile(
 )
 _EXACT_POWER = re.compile(r"(2|10|256|2\.0) \*\* ")
 # These raise Python's integers to powers, which is exact.
-WHOLE_POWERS = {"counters.py: _last_step", "snml.py: <module>"}
+WHOLE_POWERS = {
+    "bit_mixtures.py: <module>",
+    "coding.py: _laws",
+    "counters.py: _last_step",
+    "scan.py: _paths",
+    "snml.py: <module>",
+}
 
 
 def faults_in_ir(ir):

@@ -21,13 +21,15 @@ import click
 import h5py
 import numpy as np
 
+import codebook_specimens
 import fuzz_layout
 import packed
 import packing_specimens
 import rcode
 import specimens
 import supplied_specimens
-from frames import npy_bytes
+from blocks import checked
+from frames import assert_identical, npy_bytes
 from rcode import hdf5
 from rcode.analysis.readers.reading import read_numbers
 from rcode.api import loading, resuming
@@ -167,6 +169,23 @@ def round_trip(chance, data):
     return True
 
 
+def damage_any_plan(chance, _):
+    values, encode = codebook_specimens.random_block(chance.getrandbits(32))
+    seed = checked(encode(values), values).payload, values.shape, values.dtype
+    return sum(decode_payload(Model.CODEBOOK, chance, seed) for _ in range(20))
+
+
+def search_any_array(chance, _):
+    values = codebook_specimens.random_array(np.random.default_rng(chance.getrandbits(32)))
+    return checked(codebook_specimens.by_search(values), values)
+
+
+def round_trip_array(chance, _):
+    values = codebook_specimens.random_array(np.random.default_rng(chance.getrandbits(32)))
+    assert_identical(rcode.decompress(rcode.compress(values, threads=1), threads=1), values)
+    return True
+
+
 def rebuild_packed(chance, seed):
     method, plain, plain_sizes, packed_sizes, corrections, history = seed
     if chance.random() < 0.3:
@@ -264,6 +283,8 @@ def targets(folder, blobs):
             model.name.lower(): (partial(decode_payload, model), list(seeds))
             for model, seeds in sorted(payloads_in(blobs).items())
         },
+        "codebook_plans": (damage_any_plan, [None]),
+        "codebook_search": (search_any_array, [None]),
         "pack": (rebuild_packed, packings),
         "unpack": (unpack_and_rebuild, packings),
         "primed": (decode_primed, primed),
@@ -274,6 +295,7 @@ def targets(folder, blobs):
         "segments": (cut_into_segments, inputs),
         "read_numbers": (partial(read_file, Path(folder, "input")), inputs),
         "round_trip": (round_trip, inputs),
+        "round_trip_arrays": (round_trip_array, [None]),
     }
 
 
@@ -339,7 +361,7 @@ def run(name, target, seeds, numbers):
 @click.argument("names", metavar="[TARGET]...", nargs=-1)
 @click.option("--inputs", default=1000, help="For each target.")
 @click.option("--first", default=0, help="The first input's number, which is its seed.")
-@click.option("--quick", is_flag=True, help="Compile less: one named pair, and no encoder.")
+@click.option("--quick", is_flag=True, help="Compile less: one named pair, and few searches.")
 def main(names, inputs, first, quick):
     require_bounds_checks()
     frozen = specimens.frozen()

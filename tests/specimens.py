@@ -16,11 +16,11 @@ import layout_specimens
 import rcode
 import table_specimens
 from blocks import saved
+from codebook_specimens import by_search, of_codebook
 from frames import in_blocks, npy_bytes
 from rcode.api import loading, saving
 from rcode.encoder import edges, regions, routes, writing
 from rcode.encoder.choice import Settings
-from rcode.encoder.codebook import search as codebook
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.lanes import search as lanes
 from rcode.encoder.profile import Profile
@@ -141,7 +141,7 @@ def of_models():
     for name, values, encode, options in [
         ("stored", make.noise(12), stored.write, {}),
         ("zstd", np.tile(make.noise(9), 20), zstd.write, {}),
-        ("codebook", make.poisson(200), by_route(codebook.encode), {}),
+        ("codebook", make.poisson(200), by_search, {}),
         ("lanes-bits", make.bernoulli(400), by_route(lanes.encode), {}),
         ("mixing", counts, routes.MAX, {}),
         ("transposed", counts.reshape(-1, 3), transposed.write, inner),
@@ -345,6 +345,7 @@ def specimens():
         of_matrices,
         of_bits,
         of_inputs,
+        partial(of_codebook, by_model),
         partial(table_specimens.of_tables, by_model),
         partial(layout_specimens.of_layouts, by_model),
     ):

@@ -86,7 +86,7 @@ def faults():
 
 def test_decoding_kernels_have_no_libm_fast_math_or_fused_operations(faults):
     kernels = faults["kernels"]
-    assert {"lanes", "mixing", "edges", "text", "numbers", "symbols"} < {
+    assert {"codebook", "lanes", "mixing", "edges", "text", "numbers", "symbols"} < {
         part for name in kernels for part in name.split(".")
     }
     assert {name: found for name, found in kernels.items() if found} == {}
