@@ -87,13 +87,13 @@ def test_an_array_larger_than_memory_is_refused():
 def slow_mixing():
     """The most values, contexts and selectors, and 32 decisions a value that cost no bits."""
     lines = b"set histories 1\nset table 23\n" + b"context node\n" * 32 + b"select node\n" * 8
-    header = mixing.Header(mixing.Plan("empty", amendment=lines), top=2**32 - 1)
+    header = mixing.MixingHeader(mixing.MixingPlan("empty", amendment=lines), top=2**32 - 1)
     return Model.MIXING, mixing.write_header(header) + bytes(40)
 
 
 def slow_lanes():
     node = lanes.Node(((lanes.Tap(lanes.VALUES, 0, 1), 0.0),) * 31)
-    recipe = lanes.Recipe(1, lanes.Walk.BANDS, 0, lanes.Learning(9, 0, 0), (node,) * 15)
+    recipe = lanes.LaneRecipe(1, lanes.Walk.BANDS, 0, lanes.Learning(9, 0, 0), (node,) * 15)
     return Model.LANES, lanes.write(recipe) + b"\xff" * 400
 
 

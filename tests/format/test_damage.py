@@ -62,10 +62,23 @@ def test_every_flipped_bit_is_refused_or_harmless(name):
             assert (restored if type(restored) is bytes else npy_bytes(restored)) == expected
 
 
-@pytest.mark.parametrize("model", Model, ids=lambda model: model.name.lower())
+def frozen_file_of(model):
+    """The one that is named for the model, or else the smallest that it coded."""
+    name = f"model-{model.name.lower()}"
+    files = sorted(specimens.frozen().items(), key=lambda file: (file[0] != name, len(file[1])))
+    return next(
+        blob
+        for _, blob in files
+        if [b.model for b in rcode.info(blob).blocks] == [model.name.lower()]
+    )
+
+
+# A primed block does not decode without its prior.
+@pytest.mark.parametrize(
+    "model", sorted(set(Model) - {Model.PRIMED}), ids=lambda model: model.name.lower()
+)
 def test_no_cut_or_flip_of_a_model_gives_wrong_data(model):
-    [blob] = specimens.frozen(f"model-{model.name.lower()}").values()
-    assert [block.model for block in blocks_of(blob)] == [model]
+    blob = frozen_file_of(model)
     expected = restore(blob)
     for length in range(len(blob)):
         with pytest.raises(rcode.FormatError):

@@ -102,10 +102,12 @@ def test_the_format_page_decodes_roles_and_long_matches():
     assert_the_format_page_decodes(MixingPlan("reading-image"), values, roles)
 
 
-def test_the_standard_recipes_never_change():
-    texts = b" ".join((RECIPES / f"{name}.txt").read_bytes() for name in recipe.STANDARD)
+@pytest.mark.parametrize(("count", "digest"), [(17, "011b13b3858f0287"), (19, "002a35c3354d6167")])
+def test_the_standard_recipes_never_change(count, digest):
+    """Those of each format version."""
+    texts = b" ".join((RECIPES / f"{name}.txt").read_bytes() for name in recipe.STANDARD[:count])
     words = b" ".join(re.sub(rb"#.*", b"", texts).split())
-    assert hashlib.sha256(words).hexdigest().startswith("011b13b3858f0287")
+    assert hashlib.sha256(words).hexdigest().startswith(digest)
 
 
 def test_a_payload_can_hold_a_recipe_that_no_decoder_has_seen():

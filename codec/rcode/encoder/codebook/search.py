@@ -47,7 +47,7 @@ class _Planner:
         self._survey, self._geometry = survey, geometry_of(values.shape)
         self._data, self._kind = bytes_of(values), kind_of(values)
         self._lanes = lanes_for(self._geometry, int(survey.bits * values.size) // 8)
-        self._skipped = _WARM_UP * is_part
+        self.is_part = is_part
         if is_part:  # only the time counts
             self._lanes = self._geometry.most_lanes
         self._linear: np.ndarray | None = None
@@ -68,7 +68,7 @@ class _Planner:
         numbers, bins = writer.numbers_and_bins(plan, self._data, self._kind)
         points *= _emptiness(self._survey)
         table, stored, bits = matching.match(
-            plan, numbers, bins, points, self._skipped, matching.costs()
+            plan, numbers, bins, points, _WARM_UP * self.is_part, matching.costs()
         )
         return _Trial(bits, plan, table, stored, numbers, bins)
 
@@ -162,7 +162,8 @@ def _best(
             other = changes[turn]
         tried.add(other)
         trial = planner.try_out(other, points)
-        if trial.bits < best.bits * (_CLEARER if other.rate > design.rate > 0 else _CLEAR):
+        margin = _CLEARER if other.rate > design.rate > 0 else _CLEAR
+        if trial.bits < best.bits * (margin if planner.is_part else 1):
             design, best = other, trial
     return design, best
 

@@ -158,5 +158,5 @@ def _check(block: Block, is_first: bool) -> None:
         fits &= not block.is_last or block.end % header.row_bytes == 0
     elif not header.is_npy:  # a .npy file may be cut short, or go on after its array
         fits &= block.end == header.nbytes if block.is_last else block.end <= header.nbytes
-    if not fits:
+    if not fits or (not block.size and block.payload_end > block.payload_start):
         raise FormatError("the data is damaged: a block does not fit its frame")
