@@ -31,7 +31,7 @@ class BlockGeometry(NamedTuple):
 
     size: int
     channels: int
-    width: int  # all the pixels, in a series
+    width: int  # of a 1-D block, its pixels rounded down to a power of two, as `size` is
     height: int  # 0 unless the frame before is within reach
     pieces: int  # that each of a few long rows is cut into, or 0
     is_series: bool  # cut into a stretch for each lane, whatever its rows
@@ -88,8 +88,9 @@ def geometry_of(shape: tuple[int, ...]) -> BlockGeometry:
     pixels, width = size // channels, shape[-1]
     rows, height = pixels // width, shape[-2] if len(shape) > 2 else 0
     lanes = min(_power_of_two_below(pixels / _LEAST_STEPS), MAX_LANES)
-    if rows == 1:
-        return BlockGeometry(size, channels, width, 0, 0, True, lanes)
+    if rows == 1:  # series of like length share a geometry, and all that is cached for it
+        width = _power_of_two_below(width)
+        return BlockGeometry(width * channels, channels, width, 0, 0, True, lanes)
     if width < _NARROW and 2 * rows > _ROWS_A_STRETCH * width:
         lanes = min(lanes, _power_of_two_below(rows / _ROWS_A_STRETCH))
         if 16 * height * lanes <= rows:
@@ -117,11 +118,11 @@ def lanes_for(geometry: BlockGeometry, coded_bytes: int) -> int:
 
 
 def laid_out(geometry: BlockGeometry, lanes: int) -> np.ndarray:
-    """A plan with its layout, and no taps."""
+    """A plan with its layout, and no taps. The width of a series is left to `cut_up`."""
     plan = np.zeros((geometry.channels + 1, fields.ROW), np.int32)
     width, height, pitch = geometry.width, geometry.height, (geometry.lead + 1) * lanes
     if geometry.is_series:
-        width, height, pitch = -(-geometry.size // geometry.channels // lanes), 0, 1
+        width, height, pitch = 0, 0, 1
     elif geometry.pieces:
         width, height, pitch = -(-width // geometry.pieces), geometry.pieces, 2 * lanes - 1
     elif geometry.rows > lanes:
@@ -130,6 +131,11 @@ def laid_out(geometry: BlockGeometry, lanes: int) -> np.ndarray:
     layout[fields.LANE_BITS], layout[fields.MORE_CHANNELS] = lanes.bit_length() - 1, len(plan) - 2
     layout[fields.WIDTH], layout[fields.HEIGHT], layout[fields.PITCH] = width, height, pitch | 1
     return plan
+
+
+def cut_up(plan: np.ndarray, size: int) -> None:
+    """Give each lane of a series its stretch of the values."""
+    plan[0, fields.WIDTH] = -(-size // ((len(plan) - 1) << int(plan[0, fields.LANE_BITS])))
 
 
 class Candidates(NamedTuple):

@@ -6,7 +6,13 @@ import numpy as np
 
 from rcode.encoder.codebook import designs, matching, regression
 from rcode.encoder.codebook.designs import Design
-from rcode.encoder.codebook.geometry import BlockGeometry, candidates_of, geometry_of, lanes_for
+from rcode.encoder.codebook.geometry import (
+    BlockGeometry,
+    candidates_of,
+    cut_up,
+    geometry_of,
+    lanes_for,
+)
 from rcode.encoder.codebook.survey import BlockSurvey, runs_for
 from rcode.encoder.profile import Profile
 from rcode.encoder.router import Router
@@ -45,7 +51,7 @@ class _Planner:
 
     def __init__(self, values: np.ndarray, survey: BlockSurvey, is_part: bool = False) -> None:
         self._survey, self._geometry = survey, geometry_of(values.shape)
-        self._data, self._kind = bytes_of(values), kind_of(values)
+        self._data, self._kind, self._size = bytes_of(values), kind_of(values), values.size
         self._lanes = lanes_for(self._geometry, int(survey.bits * values.size) // 8)
         self.is_part = is_part
         if is_part:  # only the time counts
@@ -65,6 +71,8 @@ class _Planner:
             if design.scene_rate:
                 plan[1:, [fields.LEVEL, fields.BIAS]] = 0
                 plan[0, fields.OPENING_ROWS] = self._geometry.height
+        if self._geometry.is_series:
+            cut_up(plan, self._size)
         numbers, bins = writer.numbers_and_bins(plan, self._data, self._kind)
         points *= _emptiness(self._survey)
         table, stored, bits = matching.match(
@@ -89,9 +97,11 @@ class _Planner:
         plan = self._starting_at(plan, 0, origin, survey.mean - origin)
         if survey.is_saturated:
             plan[1:, fields.CEILING] = min(survey.greatest - origin, _LARGEST_LEVEL)
-        runs = runs_for(geometry.size // geometry.channels**2)
+        runs = runs_for(self._size // geometry.channels**2)
         candidates = candidates_of(geometry)
-        regression.fit(plan, self._data, self._kind, *candidates, geometry.width, runs)
+        regression.fit(
+            plan, self._data, self._kind, *candidates, geometry.width * (geometry.rows > 1), runs
+        )
         return plan
 
     def _origin(self) -> int:
@@ -177,7 +187,7 @@ def _part_of(values: np.ndarray, geometry: BlockGeometry, survey: BlockSurvey) -
         return values
     pixel = values.shape[-1:] if geometry.channels > 1 else ()
     if geometry.rows == 1:  # each lane starts afresh anyway
-        shares = values[: geometry.width // MAX_LANES * MAX_LANES].reshape(MAX_LANES, -1, *pixel)
+        shares = values[: len(values) // MAX_LANES * MAX_LANES].reshape(MAX_LANES, -1, *pixel)
         return shares[:, : wanted // (MAX_LANES * geometry.channels)].reshape(-1, *pixel)
     part = values.reshape(-1, geometry.height or geometry.rows, geometry.width, *pixel)
     rows = max(wanted // (geometry.width * geometry.channels), _LEAST_ROWS)
