@@ -12,9 +12,11 @@ import pytest
 import tifffile
 from click.testing import CliRunner
 
+import delivered
 import rcode
 from frames import npy_bytes
 from rcode.analysis import estimates
+from rcode.encoder.files import excerpts
 from rcode.encoder.files.segments import Segment
 from rcode.kernels import compiling
 from rcode_cli.main import rcode as command
@@ -91,6 +93,18 @@ def test_windows_of_a_large_file_are_within_a_tenth(name, monkeypatch):
     assert row["estimated_bytes"] == pytest.approx(total, rel=0.1)
     assert row["estimated_seconds"] > 0
     assert sum(segment.data.size for segment in coded) < row["original_bytes"] / 3
+
+
+def test_a_large_sparse_matrix_is_sampled_with_its_values_beside_their_indices(monkeypatch):
+    counts = delivered.cells(2000, 3000)
+    scales = np.repeat(np.random.default_rng(0).gamma(9, 0.1, 2000), np.diff(counts.indptr))
+    counts.data = np.log1p(counts.data * scales).astype("f4")
+    Path("x.h5").write_bytes(delivered.hdf5({"X": counts}))
+    monkeypatch.setattr(excerpts, "BLOCK_BYTES", 2**19)
+    monkeypatch.setattr(estimates, "SEGMENT_BYTES", 2**19)
+    monkeypatch.setattr(estimates, "_WINDOW_BYTES", 2**17)
+    [row] = estimated("x.h5")
+    assert row["estimated_bytes"] == pytest.approx(compressed_size("x.h5"), rel=0.1)
 
 
 def test_what_frames_gain_from_one_another_is_seen(monkeypatch):

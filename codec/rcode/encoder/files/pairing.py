@@ -9,14 +9,21 @@ import itertools
 import posixpath
 from collections.abc import Iterator
 
-from rcode.encoder.files import excerpts
+from rcode.encoder.files import excerpts, locating
 from rcode.encoder.files.finds import Chunk, ChunkList, StoredArray
+from rcode.encoder.files.stores import Region, Store
 from rcode.format.transforms.layout.ranges import Ranges
 
 MOST_SLICES = 2**15  # in a file, which is 512 GiB of sparse matrices
 
 
-def sections(chunks: ChunkList, size: int) -> list[Ranges]:
+def chunks_of(store: Store) -> ChunkList:
+    chunks = ChunkList()
+    chunks.extend(find for find in locating.locate(Region(store)) if isinstance(find, Chunk))
+    return chunks
+
+
+def sections(chunks: ChunkList, size: int, slice_bytes: int = 0) -> list[Ranges]:
     """Ranges that cover the file once. There are none if it is best coded as it lies."""
     by_path = {
         array.origin.path: array for array in chunks.arrays() if array.reach > excerpts.BLOCK_BYTES
@@ -27,7 +34,7 @@ def sections(chunks: ChunkList, size: int) -> list[Ranges]:
         folder, leaf = posixpath.split(path)
         data = by_path.get(posixpath.join(folder, "data"))
         if leaf == "indices" and data and len(data.shape) == 1 and data.shape == indices.shape:
-            slices = -(-(indices.nbytes + data.nbytes) // excerpts.BLOCK_BYTES)
+            slices = -(-(indices.nbytes + data.nbytes) // (slice_bytes or excerpts.BLOCK_BYTES))
             if (room := room - slices) >= 0:
                 matrices += filter(None, [_cuts(chunks, slices, indices, data)])
     found: list[Ranges] = []

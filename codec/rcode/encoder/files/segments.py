@@ -11,7 +11,7 @@ import numpy as np
 from rcode.encoder import dispatch
 from rcode.encoder.choice import Settings
 from rcode.encoder.files import locating, unmarked
-from rcode.encoder.files.finds import Chunk, ChunkList, Find
+from rcode.encoder.files.finds import Find
 from rcode.encoder.files.raw import RawLayout
 from rcode.encoder.files.stores import ENDLESS, Region, Spans, Store, store_of
 from rcode.encoder.view import BIT_STREAM, View
@@ -71,8 +71,7 @@ def segments(
 def _paired(store: Store, settings: Settings) -> Iterator[Segment]:
     from rcode.encoder.files import excerpts, pairing
 
-    chunks, size = ChunkList(), store.size()
-    chunks.extend(find for find in locating.locate(Region(store)) if isinstance(find, Chunk))
+    chunks, size = pairing.chunks_of(store), store.size()
     sections = pairing.sections(chunks, size)
     if not sections:
         yield from _located(store, chunks, settings)

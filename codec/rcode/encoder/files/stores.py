@@ -116,6 +116,9 @@ class Spans(Store):
         self._store, self._spans = store, spans
         self._starts = [0, *itertools.accumulate(stop - start for start, stop in spans)]
 
+    def size(self) -> int:
+        return self._starts[-1]
+
     def ranges(self, start: int, stop: int) -> Ranges:
         """Where these bytes lie in the other store."""
         found = []

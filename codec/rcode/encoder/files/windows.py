@@ -2,14 +2,16 @@
 
 import bisect
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
-from rcode.encoder.files import locating
+from rcode.encoder.files import locating, pairing
 from rcode.encoder.files.excerpts import Excerpter, cut_before
 from rcode.encoder.files.finds import Deflated, Find
 from rcode.encoder.files.segments import Segment
-from rcode.encoder.files.stores import Region, Store
+from rcode.encoder.files.stores import Region, Spans, Store
+from rcode.format.transforms.layout.ranges import Ranges
 
 _MOST_STREAM_SEGMENTS = 4  # in one window
 
@@ -30,7 +32,11 @@ def windows(store: Store, places: list[int], size: int) -> Iterator[Window]:
     A deflate stream can be read only from its start, so the places in one get its first bytes.
     """
     streams: dict[int, Iterator[Segment]] = {}
+    pairs = _pairs_at(store, places, size)
     for place, finds in zip(places, _finds_at(store, places, size), strict=True):
+        if place in pairs:
+            yield pairs[place]()
+            continue
         first = finds[0] if finds and finds[0].start <= place else None
         if isinstance(first, Deflated) and min(first.stop, store.size()) - first.start >= size:
             if first.start not in streams:
@@ -49,6 +55,25 @@ def windows(store: Store, places: list[int], size: int) -> Iterator[Window]:
         yield Window(place, [next(_segments(store, finds, place, store.size(), size))])
 
 
+def _pairs_at(store: Store, places: list[int], size: int) -> dict[int, Callable[[], Window]]:
+    """For the places in a large sparse matrix, whose values are coded with their indices."""
+    known = locating.format_of(bytes(store.read(0, locating.HEAD_BYTES)))
+    if not known or known.name != "HDF5":
+        return {}
+    chunks = pairing.chunks_of(store)
+
+    def window(section: Ranges) -> Window:
+        spans, finds = Spans(store, section), pairing.finds_in(section, chunks)
+        return Window(section[0][0], list(_segments(spans, finds, 0, spans.size(), 2 * size)))
+
+    return {
+        place: partial(window, section)
+        for section in pairing.sections(chunks, store.size(), size)
+        for place in places
+        if len(section) > 1 and any(low <= place < high for low, high in section)
+    }
+
+
 def _finds_at(store: Store, places: list[int], size: int) -> list[list[Find]]:
     starts = sorted(set(places))
     found: dict[int, list[Find]] = {start: [] for start in starts}
@@ -65,7 +90,7 @@ def _finds_at(store: Store, places: list[int], size: int) -> list[list[Find]]:
 
 
 def _segments(
-    store: Store, finds: list[Find], start: int, stop: int, size: int
+    store: Store, finds: Iterable[Find], start: int, stop: int, size: int
 ) -> Iterator[Segment]:
     excerpter = Excerpter(store, finds, block_bytes=size)
     while start < min(stop, store.size()):
