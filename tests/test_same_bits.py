@@ -16,9 +16,10 @@ from llvmlite import binding
 import audit
 import rcode
 import specimens
+from codebook_specimens import random_array
 from frames import small_blocks
 from processes import python
-from rcode_corpora import generators
+from rcode_corpora import dense, generators
 
 NUMPY_EXTENSIONS = np.show_config("dicts")["SIMD Extensions"].get("found", [])
 CPUS = {
@@ -65,6 +66,11 @@ def test_every_cpu_writes_the_same_files_and_reads_them(pytestconfig):
         for name, generator in generators.GENERATORS.items()
         for level, size in (("default", 600_000), ("max", 30_000))
     }
+
+    arrays["movie"] = dense.movie(2**20), "default"
+    for seed in range(100):
+        if (array := random_array(np.random.default_rng(seed))).size > 1:
+            arrays[f"awkward {seed}"] = array, "default"
 
     def on(cpu, threads):
         # The inputs are handed over, since NumPy's own draws depend on the CPU.

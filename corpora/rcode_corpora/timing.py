@@ -13,6 +13,7 @@ Tables = dict[str, list[Row]]  # by title
 
 # A call is repeated for this long, and its fastest run counts.
 REPEAT_SECONDS = 0.2
+_SHARE_IN_TURN = 0.4  # of that time; such rounds are short, and a suite has many
 
 
 class RoundTripError(ValueError):
@@ -47,12 +48,12 @@ def once(call: Callable[[], Any]) -> tuple[Any, float]:
     return call(), time.perf_counter() - start
 
 
-def fastest(call: Callable[[], Any], warm_up: bool = False) -> tuple[Any, float]:
+def fastest(call: Callable[[], Any], warm_up: bool = False, share: float = 1) -> tuple[Any, float]:
     """What `call` returns, and the seconds that its fastest run takes."""
     if warm_up:
         call()
     runs: list[float] = []
-    deadline = time.perf_counter() + REPEAT_SECONDS
+    deadline = time.perf_counter() + share * REPEAT_SECONDS
     while not runs or time.perf_counter() < deadline:
         result = None  # freeing the last result is no part of the next run
         result, seconds = once(call)
@@ -60,11 +61,11 @@ def fastest(call: Callable[[], Any], warm_up: bool = False) -> tuple[Any, float]
     return result, min(runs)
 
 
-def run(name: str, job: Job) -> Timing:
-    coded, encode_seconds = fastest(lambda: job.encode(job.given), job.compiles)
+def run(name: str, job: Job, share: float = 1) -> Timing:
+    coded, encode_seconds = fastest(lambda: job.encode(job.given), job.compiles, share)
     if (decode := job.decode) is None:
         return Timing(coded, 0, encode_seconds, 0)
-    restored, decode_seconds = fastest(lambda: decode(coded), job.compiles)
+    restored, decode_seconds = fastest(lambda: decode(coded), job.compiles, share)
     check(name, restored, job.given if job.expected is None else job.expected)
     return Timing(coded, _size(coded), encode_seconds, decode_seconds)
 
@@ -74,7 +75,8 @@ def run_in_turn(name: str, jobs: list[Job]) -> Timing:
     given, encode, decode = [job.given for job in jobs], jobs[0].encode, jobs[0].decode
     assert decode
     ways = partial(_each, encode), partial(_each, decode)
-    return run(name, Job(given, *ways, compiles=jobs[0].compiles))
+    share = _SHARE_IN_TURN if len(jobs) > 1 else 1
+    return run(name, Job(given, *ways, compiles=jobs[0].compiles), share)
 
 
 def _each(call: Callable[[Any], Any], parts: list[Any]) -> list[Any]:
