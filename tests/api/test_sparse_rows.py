@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import delivered
 import rcode
 from frames import blocks_of, flipped
 from rcode.api import loading
@@ -172,3 +173,16 @@ def test_a_finished_file_that_lost_its_end_is_refused():
     for length in range(len(first), len(blob)):
         with pytest.raises(rcode.FormatError, match="cut short"):
             rcode.decompress(blob[:length])
+
+
+def test_a_matrix_of_the_first_release_is_refused_more_rows_with_the_way_out():
+    [blob] = frozen("frame-sparse-lists").values()
+    with pytest.raises(ValueError, match="load and save it"):
+        rcode.ArrayWriter(io.BytesIO(blob), "a")
+
+
+def test_info_names_the_rule_of_a_matrix_in_a_file():
+    data = delivered.hdf5({"X": delivered.cells(400, 3000)})
+    [block] = rcode.info(rcode.compress(data)).blocks
+    assert "walk" in block.description
+    assert "a stored law for each rate" in block.rule

@@ -181,6 +181,8 @@ def _sequel(resumption: Resumption | None) -> Header | None:
     header = Header(Kind.MORE_ROWS, last.header.dtype, last.shape)
     if resumption.matrix and not resumption.matrix.layout.is_csr:
         raise ValueError("sparse rows can be added only to a CSR matrix of two axes")
+    if last.header.kind == Kind.SPARSE:
+        raise ValueError("to add rows to a sparse matrix of release 0.1.0, load and save it first")
     if last.header.kind not in items.EXTENSIBLE_KINDS or not (last.shape and header.row_bytes):
         raise ValueError("rows can be added only to a C-order array from save or ArrayWriter")
     return header

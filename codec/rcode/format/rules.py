@@ -3,7 +3,7 @@
 from rcode.format import catalog, names, wire
 from rcode.format.catalog import Model
 from rcode.format.models import codebook
-from rcode.format.transforms import csr
+from rcode.format.transforms import csr, entries
 
 _FORGETTING_KT = "Jeffreys (Krichevsky–Trofimov) counts that forget, from a parent context's odds"
 _STORED_LAWS = "a stored law for each rate: geometric, or a histogram (in neither paper)"
@@ -34,8 +34,9 @@ def rule_of(model: Model, payload: memoryview) -> str:
 
 
 def _rule(model: Model, payload: memoryview) -> str:
-    if model == Model.CSR:
-        return _STORED_LAWS if csr.describe(payload).endswith("walk)") else ""
+    if model in (Model.CSR, Model.ENTRIES):
+        describe = csr.describe if model == Model.CSR else entries.describe
+        return _STORED_LAWS if describe(payload).endswith("walk)") else ""
     if model == Model.CODEBOOK:
         return f"{codebook.rule_of(payload)} (chosen by each value's neighbours)"
     if model not in (Model.NAMED, Model.CONDITIONED):
