@@ -343,3 +343,27 @@ def test_salvage_keeps_the_sound_entries_of_a_mapping():
         assert names == ["first", "hit"]
         assert unnamed.startswith("unnamed_")
         assert_identical(restored[unnamed], arrays["last"])
+
+
+def test_a_mapping_that_is_cut_between_entries_is_salvaged():
+    blob = rcode.compress({"kept": counts(8), "lost": counts(9)})
+    Path("b.rcd").write_bytes(blob[: blob.rindex(MAGIC)])
+    assert "cut short" in fails("decompress", "b.rcd")
+    assert "block 3" in fails("decompress", "--salvage", "b.rcd")
+    with np.load("b.npz") as restored:
+        assert list(restored) == ["kept"]
+
+
+def test_salvage_keeps_like_entries_apart_where_their_border_is_damaged():
+    arrays = {"one": noise(24), "two": noise(24, seed=1)}
+    with small_blocks(8):
+        blob = bytearray(rcode.compress(arrays))
+    *_, end_of_one, _, middle_of_two, _ = blocks_of(bytes(blob))
+    start, stop = end_of_one.payload_start, middle_of_two.payload_end
+    blob[start:stop] = bytes(stop - start)
+    Path("b.rcd").write_bytes(blob)
+    run("decompress", "--salvage", "b.rcd", status=1)
+    with np.load("b.npz") as restored:
+        one, two = restored.values()
+    assert one.tolist() == [*arrays["one"][:16], *[0] * 8]
+    assert two.tolist() == [*[0] * 16, *arrays["two"][16:]]

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -131,20 +132,18 @@ def restored(source: Source, threads: int | None, max_bytes: int | None) -> Iter
 
 def salvaged(source: Source, found: list[Item], threads: int | None) -> Iterator[wire.Bytes]:
     """The items of a survey as files. A sparse matrix has empty rows for those that are lost."""
-    number = 0
-    while number < len(found):
-        item, number = found[number], number + 1
+    later = deque(found)
+    while later:
+        item = later.popleft()
         if item.header.kind == Kind.MAPPING:
             from rcode.api import npz
 
-            entries = salvage.named_entries(source, item, found[number:])
-            number += len(entries)
             yield from npz.streamed(
                 (
                     name + (".npz" if matrices.is_matrix(entry) else ".npy"),
                     salvaged(source, [entry], threads),
                 )
-                for name, entry in entries
+                for name, entry in salvage.take_entries(source, item, later).items()
             )
         elif matrices.is_matrix(item):
             from rcode.api import sparse

@@ -85,14 +85,14 @@ def entries(source: Source, mapping: Item) -> Iterator[tuple[str, Item]]:
     names = mappings.read(decode_array(source, mapping, threads=1).tobytes())
     source.position = mapping.blocks[-1].payload_end
     for name in names:
-        header = read_header(source, source.take_some(len(MAGIC)))
+        header = read_header(source, bytes(source.take(len(MAGIC))))
         if header.is_file or header.kind in (Kind.MARK, Kind.MAPPING):
             raise FormatError("the data is damaged: an entry of a mapping is missing")
         yield name, read_item(source, header)
 
 
 def _read_part(source: Source) -> Item:
-    header = read_header(source, source.take_some(len(MAGIC)))
+    header = read_header(source, bytes(source.take(len(MAGIC))))
     if header.kind not in (Kind.VECTOR, Kind.ARRAY):
         raise FormatError("the data is damaged: a part of a sparse matrix is missing")
     return Item(header, list(reading.frame_blocks(source, header)))

@@ -3,6 +3,7 @@
 import bisect
 import contextlib
 import itertools
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from rcode.format import supplied, wire
 from rcode.format.container import marks, npy, reading, reordered, tails
 from rcode.format.container.block import Block, read_block
 from rcode.format.container.header import MAGIC, Header, Kind, read_header
-from rcode.format.container.items import EXTENSIBLE_KINDS, Item, entries
+from rcode.format.container.items import EXTENSIBLE_KINDS, Item, entries, items
 from rcode.format.container.source import Source
 
 _ZEROS_BYTES = 2**24
@@ -53,6 +54,8 @@ class Survey:
         self._end_item(
             is_followed_by_damage=max(size, promise.end if promise else 0) > self._sound_end
         )
+        if self.items and not self.losses and not _fits_together(source):
+            self._lose(None)
 
     def _add(self, block: Block, offset: int) -> None:
         if self.items and _continues(self.items[-1].blocks[-1], block):
@@ -87,8 +90,18 @@ class Survey:
         self.losses.append(Loss(number, self._sound_end, header, start, stop, self._lacking))
 
 
-def named_entries(source: Source, mapping: Item, later: list[Item]) -> list[tuple[str, Item]]:
-    """Those of a survey's `later` items that belong to a mapping, under their names.
+def _fits_together(source: Source) -> bool:
+    """Sound blocks may lack what lay between them, as a mapping does that is cut at an entry."""
+    source.position = 0
+    try:
+        list(items(source))
+    except FormatError:
+        return False
+    return True
+
+
+def take_entries(source: Source, mapping: Item, later: deque[Item]) -> dict[str, Item]:
+    """Take from a survey's `later` items those that belong to a mapping, under their names.
 
     Names go by order. Once damage hides where an entry ends, the rest are named by their offsets.
     """
@@ -101,15 +114,21 @@ def named_entries(source: Source, mapping: Item, later: list[Item]) -> list[tupl
             ends.append(source.position)
         is_whole = True
     found: dict[str, Item] = {}
-    for item in later:
-        offset = item.blocks[0].payload_start
+    while later:
+        header, blocks, *_ = later[0]
+        offset = blocks[0].payload_start
         number = bisect.bisect_left(ends, offset)
         is_placed = number < len(names)
-        if not is_placed and (is_whole or item.header.is_file or item.header.kind == Kind.MAPPING):
+        if not is_placed and (is_whole or header.is_file or header.kind == Kind.MAPPING):
             break
+        later.popleft()
+        # Entries of one shape and dtype seem one item where the border between them is damaged.
+        own = [block for block in blocks if not is_placed or block.payload_start <= ends[number]]
+        if others := blocks[len(own) :]:
+            later.appendleft(Item(header, others))
         name = names[number] if is_placed and names[number] not in found else f"unnamed_{offset}"
-        found[name] = item
-    return list(found.items())
+        found[name] = Item(header, own)
+    return found
 
 
 def recovered(source: Source, items: list[Item], threads: int | None) -> Iterator[wire.Bytes]:
