@@ -221,18 +221,26 @@ def test_open_is_like_gzip_on_empty_files_and_pipes(path):
 
 
 def test_fileno_is_that_of_the_compressed_file_and_cannot_spoil_it(path):
-    for mode in ("wb", "at", "rb"):
+    for mode in ("wb", "at", "rb") if sys.platform == "linux" else ("wb", "at"):
         with rcode.open(path, mode) as file:
             assert os.path.samestat(os.fstat(file.fileno()), path.stat())
             with pytest.raises(OSError, match="descriptor"):
                 os.write(file.fileno(), b"past the encoder")
-    with path.open("rb") as raw, rcode.open(raw) as file:
-        assert (file.fileno(), file.read()) == (raw.fileno(), b"")
     with path.open("ab") as raw, rcode.open(raw, "ab") as file:
         assert os.path.samestat(os.fstat(file.fileno()), path.stat())
         with pytest.raises(OSError, match="descriptor"):
             os.write(file.fileno(), b"past the encoder")
     assert rcode.decompress(path.read_bytes()) == b""
+
+
+def test_numpy_cannot_take_compressed_bytes_for_values(path):
+    path.write_bytes(rcode.compress(data := counts(5000).tobytes()))
+    with path.open("rb") as raw:
+        for given in (path, raw):
+            with rcode.open(given) as file:
+                with pytest.raises(OSError, match=r"position|descriptor|fileno"):
+                    np.fromfile(file, np.uint16)
+                assert file.read() == data
 
 
 def test_pillow_cannot_write_past_the_encoder_into_a_pipe():

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -81,6 +82,7 @@ class _RawReader(io.RawIOBase):
         self._source = self._resources.enter_context(files.open_source(self._file))
         self.name = files.name_of(file)
         self._can_rewind = self._source.size is not None
+        self._handle: int | None = None
         self._options = threads, max_bytes
         self._rewind()
 
@@ -110,7 +112,18 @@ class _RawReader(io.RawIOBase):
         return True
 
     def fileno(self) -> int:
-        return int(self._file.fileno())
+        """A descriptor that cannot read, since NumPy and SciPy would take its bytes for data."""
+        if self.closed:
+            raise ValueError("the file is closed")
+        if self._handle is None:
+            try:
+                link = f"/proc/self/fd/{self._file.fileno()}"
+                self._handle = os.open(link, os.O_PATH)  # which only Linux has
+            except (AttributeError, OSError):
+                message = "no fileno: what is read through it would still be compressed"
+                raise io.UnsupportedOperation(message) from None
+            self._resources.callback(os.close, self._handle)
+        return self._handle
 
     def readinto(self, buffer: Any) -> int:
         taken = self._take(len(buffer))
