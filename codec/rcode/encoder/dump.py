@@ -159,7 +159,8 @@ def _estimate_bits(values: np.ndarray) -> float:
     """The entropy of the values or of their differences, whichever is less."""
     if values.dtype.kind != "f":
         numbers = values.astype(np.int64)
-    elif floats.share_not_whole(values) < MOST_NOT_WHOLE:
+    # Every value counts: a stride could fall on the zero halves of wider floats alone.
+    elif floats.share_not_whole(values, values.size) < MOST_NOT_WHOLE:
         numbers = floats.as_integers(values)
     else:
         return np.inf

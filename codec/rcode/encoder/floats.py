@@ -12,9 +12,9 @@ MOST_NOT_WHOLE = 1 / 4  # past this share, the integers no longer describe the d
 _POINTS = 1024
 
 
-def share_not_whole(values: np.ndarray) -> float:
+def share_not_whole(values: np.ndarray, points: int = _POINTS) -> float:
     """Of a sample's finite floats, those that are fractions or too large to be anything else."""
-    sample = sampling.points(values, _POINTS)
+    sample = sampling.points(values, points)
     sample = sample[np.isfinite(sample)]
     whole = (np.rint(sample) == sample) & (np.abs(sample) <= (2 << np.finfo(sample.dtype).nmant))
     return float(np.count_nonzero(~whole) / max(sample.size, 1))
