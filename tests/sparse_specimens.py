@@ -64,6 +64,10 @@ def appended(matrix):
     return file.getvalue()
 
 
+def in_lanes(block):
+    return lanes.write(fit(block), block)
+
+
 def of_bits():
     rng = np.random.default_rng(2)
     bits = rng.random((37, 45)) < rng.beta(0.3, 0.6, (37, 1)) ** rng.choice([1, 4], 45)
@@ -73,7 +77,7 @@ def of_bits():
         "columns": subsets.SubsetPlan(45, 3, 2),
     }.items():
         yield f"subsets-{name}", bits, partial(by_coder, partial(subsets.write, plan))
-    yield "model-last-step", bits, partial(by_coder, lambda block: lanes.write(fit(block), block))
+    yield "model-last-step", bits, partial(by_coder, in_lanes)
 
 
 def of_matrices():

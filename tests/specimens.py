@@ -92,8 +92,12 @@ def by_model(encode, values, **options):
     return b"".join(parts)
 
 
+def on_route(route, values):
+    return route(Profile(values), routes.DEFAULT)
+
+
 def by_route(route):
-    return lambda values: route(Profile(values), routes.DEFAULT)
+    return partial(on_route, route)
 
 
 def by_plan(values, plan):
